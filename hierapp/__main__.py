@@ -1,0 +1,3 @@
+from hierapp.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,38 @@
+"""The command line: it parses, then calls the same jobs as the window.
+
+Each command imports what it needs when it runs, since start-up is much of a small job's time.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from hierapp import __version__
+from hierapp.cli import analysis, files, window
+from hierapp.model.errors import UserError
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if words is None else words)
+    parser = argparse.ArgumentParser(
+        "hierapp",
+        description="Learn, curate and apply one tree of cell types. "
+        "With no command, or just a project file, the window opens.",
+    )
+    parser.add_argument("--version", action="version", version=f"hierapp {__version__}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for module in (window, analysis, files):
+        module.add_commands(commands)
+    if not words or words[0].lower().endswith(".hier"):
+        words.insert(0, "open")
+    arguments = parser.parse_args(words)
+    try:
+        return arguments.run(arguments) or 0
+    except UserError as error:
+        print(f"hierapp: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("hierapp: Cancelled.", file=sys.stderr)
+        return 130

@@ -1,0 +1,24 @@
+"""A job's progress, on standard error."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from hierapp.model.progress import Progress
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """Shown on a terminal only, so that a log or a pipe holds nothing but messages."""
+    from tqdm import tqdm
+
+    layout = "{desc} {percentage:3.0f}%|{bar}| {remaining} left"
+    with tqdm(total=1.0, bar_format=layout, leave=False, disable=None, miniters=0) as bar:
+
+        def show(stage: str, done: float) -> None:
+            if not bar.disable:
+                bar.set_description_str(stage, refresh=False)
+                bar.update(min(done, 1.0) - bar.n)
+
+        yield Progress(show)

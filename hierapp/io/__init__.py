@@ -1,0 +1,1 @@
+"""Readers, exporters and the project bundle: one module a format."""

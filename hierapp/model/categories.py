@@ -1,0 +1,70 @@
+"""One text, or none, for each cell."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+MISSING = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Categories:
+    """`codes` index `values`, and are MISSING where a cell has none. Every value is used."""
+
+    values: tuple[str, ...]
+    codes: np.ndarray
+
+    @classmethod
+    def of(cls, texts: Iterable[str | None]) -> Categories:
+        seen: dict[str | None, int] = {}
+        codes = np.array([seen.setdefault(text, len(seen)) for text in texts], dtype=np.int32)
+        return cls.coded(list(seen), codes)
+
+    @classmethod
+    def coded(cls, values: Collection[str | None], codes: np.ndarray) -> Categories:
+        """Sorts the values, joins equal ones, and drops those that are unused or None."""
+        used = np.bincount(codes[codes != MISSING], minlength=len(values)) > 0
+        kept = sorted(
+            {v for v, in_use in zip(values, used, strict=True) if in_use and v is not None}
+        )
+        position: dict[str | None, int] = {value: code for code, value in enumerate(kept)}
+        recode = np.array([*(position.get(value, MISSING) for value in values), MISSING], np.int32)
+        return cls(tuple(kept), recode[codes])
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.codes[self.codes != MISSING], minlength=len(self.values))
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(repr(self.values).encode() + self.codes.tobytes()).hexdigest()
+
+    def texts(self, missing: str = "") -> np.ndarray:
+        return np.array([*self.values, missing], dtype=object)[self.codes]
+
+    def take(self, cells: np.ndarray) -> Categories:
+        return self.coded(self.values, self.codes[cells])
+
+    def without(self, texts: Collection[str]) -> Categories:
+        return self.coded([None if value in texts else value for value in self.values], self.codes)
+
+    def assigned(self, cells: np.ndarray, text: str | None) -> Categories:
+        codes = self.codes.copy()
+        codes[cells] = len(self.values)
+        return self.coded([*self.values, text], codes)
+
+    def crossed(self, other: Categories) -> Categories:
+        """Each value divided by `other`, as in "Macrophage (fibrosis)"."""
+        endings = ["", *(f" ({value})" for value in other.values)]
+        codes = np.where(
+            self.codes == MISSING, MISSING, self.codes * len(endings) + other.codes + 1
+        )
+        return self.coded([value + ending for value in self.values for ending in endings], codes)

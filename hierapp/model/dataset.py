@@ -1,0 +1,71 @@
+"""The cells of one file, as imported."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hierapp.model.categories import Categories
+from hierapp.model.counts import Counts
+from hierapp.model.errors import UserError
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    name: str
+    cells: tuple[str, ...]
+    # Unique identities: the same gene has the same text in every dataset.
+    genes: tuple[str, ...]
+    # The same genes as the user knows them, for display.
+    gene_names: tuple[str, ...]
+    # None in a reference that was handed over without its counts.
+    counts: Counts | None
+    columns: Mapping[str, Categories] = field(default_factory=dict)
+    measures: Mapping[str, np.ndarray] = field(default_factory=dict)
+    label_column: str | None = None
+    batch_column: str | None = None
+    # Labels are matched separately for each value of this column, such as a condition.
+    split_column: str | None = None
+    # Texts in the label column that are not cell types, such as "unknown".
+    not_types: tuple[str, ...] = ()
+    # What the import chose and why, a sentence each.
+    notes: tuple[str, ...] = ()
+    simulated: bool = False
+
+    @property
+    def n_cells(self) -> int:
+        return len(self.cells)
+
+    def column(self, name: str) -> Categories:
+        if name not in self.columns:
+            choices = ", ".join(f'"{column}"' for column in self.columns)
+            way_out = f"Choose one of {choices}." if choices else "The file has no such columns."
+            raise UserError(f'{self.name} has no column of names called "{name}". {way_out}')
+        return self.columns[name]
+
+    def labels(self) -> Categories:
+        """The cell types that this dataset brings to a reference."""
+        if self.label_column is None:
+            raise UserError(f"{self.name} has no labels. Choose the column with its cell types.")
+        labels = self.column(self.label_column).without(self.not_types)
+        if not labels.values:
+            raise UserError(
+                f'No cell of {self.name} has a type in "{self.label_column}". '
+                "Choose another column, or annotate this dataset instead."
+            )
+        return labels.crossed(self.column(self.split_column)) if self.split_column else labels
+
+    def batches(self) -> np.ndarray:
+        """Each cell's batch, numbered from 0. Cells with none form a batch of their own."""
+        if self.batch_column is None:
+            return np.zeros(self.n_cells, dtype=np.int64)
+        return np.unique(self.column(self.batch_column).codes, return_inverse=True)[1]
+
+    def require_counts(self) -> Counts:
+        if self.counts is None:
+            raise UserError(
+                f"This project does not hold the counts of {self.name}. Add its original file."
+            )
+        return self.counts

@@ -1,0 +1,90 @@
+"""A project: one immutable snapshot of everything the user has."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from hierapp.model.annotation import Annotation
+from hierapp.model.categories import Categories
+from hierapp.model.dataset import Dataset
+from hierapp.model.errors import UserError
+from hierapp.model.reference import Embedding, Matches, Reference
+from hierapp.model.tree import NO_NODE, Label, Tree, unused_name
+
+
+@dataclass(frozen=True)
+class Event:
+    what: str
+    who: str
+    # ISO 8601, with the offset from UTC.
+    when: str
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    """An edit or a job yields a new snapshot that shares the big arrays with the old one.
+
+    Every mapping is keyed by dataset name.
+    """
+
+    datasets: Mapping[str, Dataset] = field(default_factory=dict)
+    reference: Reference | None = None
+    tree: Tree = field(default_factory=Tree)
+    matches: Matches | None = None
+    # The datasets that make up the reference, with each cell's label as curated. Every label is
+    # on a node. A cell without one teaches the reference nothing.
+    labels: Mapping[str, Categories] = field(default_factory=dict)
+    # Every dataset that is in the reference or was annotated against it.
+    embeddings: Mapping[str, Embedding] = field(default_factory=dict)
+    # Where embedded cells are drawn: cells x 2.
+    layouts: Mapping[str, np.ndarray] = field(default_factory=dict)
+    annotations: Mapping[str, Annotation] = field(default_factory=dict)
+    history: tuple[Event, ...] = ()
+
+    @cached_property
+    def basis(self) -> str:
+        """A digest of all that an annotation depends on. Names, colours and notes are not in it."""
+        parts = (
+            self.reference and self.reference.id,
+            sorted((node.id, node.parent, sorted(node.labels)) for node in self.tree.nodes),
+            sorted((name, labels.digest) for name, labels in self.labels.items()),
+        )
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+    def is_out_of_date(self, name: str) -> bool:
+        return name in self.annotations and self.annotations[name].basis != self.basis
+
+    def require_reference(self) -> Reference:
+        if self.reference is None:
+            raise UserError("This project has no reference yet. Build one from labelled datasets.")
+        return self.reference
+
+    def with_dataset(self, dataset: Dataset) -> Project:
+        """Adds the dataset, or replaces the one that has its name."""
+        return replace(self, datasets={**self.datasets, dataset.name: dataset})
+
+    def named_apart(self, dataset: Dataset) -> Dataset:
+        """The dataset under a name that none in this project has."""
+        return replace(dataset, name=unused_name(dataset.name, self.datasets))
+
+    def labelled_nodes(self, name: str) -> np.ndarray:
+        """The node of each cell's label in a reference dataset, or NO_NODE."""
+        labels = self.labels[name]
+        nodes = [self.tree.node_of[Label(name, text)] for text in labels.values]
+        return np.array([*nodes, NO_NODE], dtype=np.int32)[labels.codes]
+
+    def cell_nodes(self, name: str) -> np.ndarray:
+        """Each cell's node as annotated or refined, or else by its label, or else NO_NODE."""
+        nodes = np.full(self.datasets[name].n_cells, NO_NODE, dtype=np.int32)
+        if annotation := self.annotations.get(name):
+            surviving = np.isin(annotation.node, [node.id for node in self.tree.nodes])
+            nodes[surviving] = annotation.node[surviving]
+        if name in self.labels and (annotation is None or self.is_out_of_date(name)):
+            labelled = self.labelled_nodes(name)
+            nodes = np.where(labelled == NO_NODE, nodes, labelled)
+        return nodes

@@ -1,0 +1,62 @@
+"""What building learns, and what it keeps of each dataset so that counts are not needed again."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hierapp.model.settings import BuildSettings
+from hierapp.model.tree import Label
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The trained network. Adding or annotating a dataset never changes it."""
+
+    # A digest of the weights, by which results know whether they came from this network.
+    id: str
+    genes: tuple[str, ...]
+    weights: Mapping[str, np.ndarray]
+    settings: BuildSettings
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """A dataset's log expression over all its genes, in brief.
+
+    A cell is about `means[group] + scores @ loadings`, which gives the profile of any set of cells.
+    """
+
+    groups: np.ndarray  # cells
+    means: np.ndarray  # groups x genes
+    variances: np.ndarray  # groups x genes
+    scores: np.ndarray  # cells x factors
+    loadings: np.ndarray  # factors x genes
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """One dataset, as the reference sees it."""
+
+    latent: np.ndarray  # cells x dimensions
+    summary: Summary
+    # The share of the reference's genes that the dataset has.
+    genes_found: float
+
+    def take(self, cells: np.ndarray) -> Embedding:
+        summary = self.summary
+        kept = replace(summary, groups=summary.groups[cells], scores=summary.scores[cells])
+        return replace(self, latent=self.latent[cells], summary=kept)
+
+
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """`shares[a, b]` is the share of label a's cells that b's dataset takes for b.
+
+    Within one dataset this is its own confusion matrix, so the diagonal is each label's recall.
+    """
+
+    labels: tuple[Label, ...]
+    shares: np.ndarray

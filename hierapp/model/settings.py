@@ -1,0 +1,82 @@
+"""Each job's settings, declared once. The dialogs and the command line derive from these."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from hierapp.model.errors import UserError
+
+
+def setting(
+    default: Any,
+    title: str,
+    explanation: str,
+    *,
+    choices: tuple[str, ...] | None = None,
+    limits: tuple[float, float] | None = None,
+) -> Any:
+    """A text setting has `choices`, and a number has `limits`."""
+    about = {"title": title, "explanation": explanation, "choices": choices, "limits": limits}
+    return field(default=default, metadata=about)
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int = setting(0, "Seed", "The same seed gives the same result.", limits=(0, 2**31 - 1))
+
+    def __post_init__(self) -> None:
+        for entry in fields(self):
+            value, about = getattr(self, entry.name), entry.metadata
+            if (choices := about["choices"]) and value not in choices:
+                raise UserError(f"{about['title']} must be one of {', '.join(choices)}.")
+            if (limits := about["limits"]) and not limits[0] <= value <= limits[1]:
+                raise UserError(f"{about['title']} must be from {limits[0]} to {limits[1]}.")
+
+
+@dataclass(frozen=True)
+class BuildSettings(Settings):
+    genes: int = setting(
+        2000, "Variable genes", "How many genes the model learns from.", limits=(50, 10_000)
+    )
+    dimensions: int = setting(20, "Dimensions", "The size of the latent space.", limits=(2, 100))
+    likelihood: str = setting(
+        "nb",
+        "Count model",
+        "Negative binomial (nb), or zero-inflated (zinb).",
+        choices=("nb", "zinb"),
+    )
+    effort: float = setting(
+        1.0, "Training effort", "Multiplies the number of training steps.", limits=(0.05, 50)
+    )
+
+
+@dataclass(frozen=True)
+class AnnotateSettings(Settings):
+    method: str = setting(
+        "combined",
+        "Classifier",
+        "combined weighs genes and latent space together. The others are treeArches': nearest "
+        "neighbours (knn), linear SVM (svm) and one-class SVM (one-class).",
+        choices=("combined", "knn", "svm", "one-class"),
+    )
+    min_chance: float = setting(
+        0.5,
+        "Ambiguity threshold",
+        "A cell stops at the parent unless a child has this chance. 0 switches it off.",
+        limits=(0, 1),
+    )
+    distance_rejection: float = setting(
+        0.01,
+        "Distance rejection",
+        "treeArches' classifiers only: the share of reference cells that would be called novel "
+        "for lying far from their neighbours. 0 switches it off.",
+        limits=(0, 0.5),
+    )
+    reconstruction_rejection: float = setting(
+        0.005,
+        "Reconstruction rejection",
+        "treeArches' classifiers only: the share of reference cells that would be called novel "
+        "for their PCA reconstruction error. 0 switches it off.",
+        limits=(0, 0.5),
+    )

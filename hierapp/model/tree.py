@@ -1,0 +1,111 @@
+"""The tree of cell types. Nodes have stable ids; names are for display."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
+
+ROOT = 0
+NO_NODE = -1
+
+
+@dataclass(frozen=True, order=True)
+class Label:
+    """ "DC" in two datasets is two labels, until matching or a person says otherwise."""
+
+    dataset: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Why matching put a node where it is."""
+
+    # The share of the node's cells that other datasets place in its parent, and the share of the
+    # parent's cells that are placed in the node. None where no other dataset has a say.
+    share_in_parent: float | None
+    share_of_parent: float | None
+    # How often the placement held when the cells were resampled.
+    support: float
+    # The next best parent.
+    runner_up: int | None = None
+    # Labels that overlap this node's in a way that no tree can show.
+    conflicts: tuple[Label, ...] = ()
+
+
+@dataclass(frozen=True)
+class Node:
+    id: int
+    name: str
+    parent: int | None
+    labels: tuple[Label, ...] = ()
+    evidence: Evidence | None = None
+    # A person settled this node's parent and labels, so matching leaves them alone.
+    curated: bool = False
+    colour: str | None = None
+    note: str = ""
+    ontology_term: str | None = None
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Names are unique, and each label is on one node. Siblings keep the order of `nodes`."""
+
+    nodes: tuple[Node, ...] = (Node(ROOT, "All cells", None),)
+    # Ids are never used twice, so an old result cannot point at the wrong node.
+    next_id: int = ROOT + 1
+
+    def __getitem__(self, node: int) -> Node:
+        return self._by_id[node]
+
+    def __contains__(self, node: int) -> bool:
+        return node in self._by_id
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    @cached_property
+    def node_of(self) -> Mapping[Label, int]:
+        return {label: node.id for node in self.nodes for label in node.labels}
+
+    def children(self, node: int) -> tuple[int, ...]:
+        return self._children[node]
+
+    def path(self, node: int) -> tuple[int, ...]:
+        """From the root down to `node`, both included."""
+        upwards = [node]
+        while (parent := self[upwards[-1]].parent) is not None:
+            upwards.append(parent)
+        return tuple(reversed(upwards))
+
+    def subtree(self, node: int = ROOT) -> Iterator[int]:
+        """`node` and all below it, parents before their children."""
+        waiting = [node]
+        while waiting:
+            yield (current := waiting.pop())
+            waiting += reversed(self.children(current))
+
+    def with_nodes(self, *changed: Node) -> Tree:
+        """Replaces the nodes that have these ids, and adds the others."""
+        nodes = {**self._by_id, **{node.id: node for node in changed}}
+        return replace(self, nodes=tuple(nodes.values()), next_id=max(self.next_id, max(nodes) + 1))
+
+    @cached_property
+    def _by_id(self) -> Mapping[int, Node]:
+        return {node.id: node for node in self.nodes}
+
+    @cached_property
+    def _children(self) -> Mapping[int, tuple[int, ...]]:
+        children: dict[int, list[int]] = {node.id: [] for node in self.nodes}
+        for node in self.nodes:
+            if node.parent is not None:
+                children[node.parent].append(node.id)
+        return {node: tuple(ids) for node, ids in children.items()}
+
+
+def unused_name(wanted: str, taken: Container[str]) -> str:
+    if wanted not in taken:
+        return wanted
+    return next(name for number in count(2) if (name := f"{wanted} ({number})") not in taken)

@@ -1,0 +1,1 @@
+"""The methods: arrays in, arrays out. No Qt and no files."""

@@ -1,0 +1,40 @@
+"""Nearest neighbours. The only module that touches faiss, whose OpenMP can clash with torch's."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from hierapp.model.progress import SILENT, Progress
+
+EXACT_UP_TO = 20_000
+PROBES = 12
+QUERIES_PER_SEARCH = 4096
+
+
+def nearest(
+    points: np.ndarray, queries: np.ndarray, k: int, progress: Progress = SILENT
+) -> tuple[np.ndarray, np.ndarray]:
+    """Distances to, and positions of, each query's k nearest points, the nearest first.
+
+    Both are queries x min(k, points). Among many points the search is approximate.
+    """
+    import faiss
+
+    points, queries = (np.ascontiguousarray(a, dtype=np.float32) for a in (points, queries))
+    n_points, width = points.shape
+    k = min(k, n_points)
+    index = faiss.IndexFlatL2(width)
+    if n_points > EXACT_UP_TO:
+        index = faiss.IndexIVFFlat(index, width, int(n_points**0.5))
+        index.cp.niter, index.cp.max_points_per_centroid, index.nprobe = 5, 50, PROBES
+        index.train(points)
+    index.add(points)
+    squares = np.empty((len(queries), k), dtype=np.float32)
+    found = np.empty((len(queries), k), dtype=np.int64)
+    for first in progress.over(range(0, len(queries), QUERIES_PER_SEARCH)):
+        rows = slice(first, first + QUERIES_PER_SEARCH)
+        squares[rows], found[rows] = index.search(queries[rows], k)
+    # An approximate search can come up short; the nearest point then stands in.
+    short = found < 0
+    squares, found = np.where(short, squares[:, :1], squares), np.where(short, found[:, :1], found)
+    return np.sqrt(np.maximum(squares, 0)), found

@@ -1,0 +1,1 @@
+"""Icons, style sheet and tables that are installed with the package."""
