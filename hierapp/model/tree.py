@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
@@ -47,6 +47,8 @@ class Node:
     colour: str | None = None
     note: str = ""
     ontology_term: str | None = None
+    # The keys of doubts about this node that a person has looked at and let stand.
+    dismissed: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,19 @@ class Tree:
         while waiting:
             yield (current := waiting.pop())
             waiting += reversed(self.children(current))
+
+    def common_ancestor(self, nodes: Iterable[int]) -> int:
+        """The deepest node that is, or is above, each of `nodes`; the root if there are none."""
+        levels = zip(*map(self.path, nodes), strict=False)
+        return [ROOT, *(level[0] for level in levels if len(set(level)) == 1)][-1]
+
+    def topmost(self, nodes: Container[int]) -> list[int]:
+        """Those of `nodes` that are not below another of them, in the tree's order."""
+        chosen = (node for node in self.subtree() if node in nodes)
+        return [node for node in chosen if not any(up in nodes for up in self.path(node)[:-1])]
+
+    def unused_name(self, wanted: str) -> str:
+        return unused_name(wanted, {node.name for node in self.nodes})
 
     def with_nodes(self, *changed: Node) -> Tree:
         """Replaces the nodes that have these ids, and adds the others."""

@@ -1,0 +1,103 @@
+"""Edits to which cells teach the reference what. A dataset's own columns are never changed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from hierapp.model.annotation import Status
+from hierapp.model.categories import MISSING, Categories
+from hierapp.model.edits.details import changed, require_nodes
+from hierapp.model.edits.structure import add
+from hierapp.model.errors import UserError
+from hierapp.model.project import Project
+from hierapp.model.tree import ROOT, Label, unused_name
+
+# Positions of cells, by dataset name.
+Cells = Mapping[str, np.ndarray]
+
+
+def relabel_cells(project: Project, cells: Cells, node: int) -> Project:
+    """The cells become examples of `node`, whether they are the reference's or a sample's."""
+    require_nodes(project.tree, [node])
+    for name, positions in _chosen(cells).items():
+        if name not in project.embeddings:
+            raise UserError(f"{name} is not placed against the reference yet. Annotate it first.")
+        unlabelled = Categories((), np.full(project.datasets[name].n_cells, MISSING, np.int32))
+        labels, target = project.labels.get(name, unlabelled), project.tree[node]
+        own = [label for label in target.labels if label.dataset == name]
+        label = own[0] if own else Label(name, unused_name(target.name, labels.values))
+        held = target.labels if own else (*target.labels, label)
+        project = changed(project, [node], labels=held, curated=True)
+        project = with_labels(project, name, labels.assigned(positions, label.text))
+    return project
+
+
+def exclude_cells(project: Project, cells: Cells) -> Project:
+    """The cells stay in the project, but lose their labels and so teach the reference nothing."""
+    labelled = {
+        name: positions
+        for name, positions in _chosen(cells).items()
+        if name in project.labels and (project.labels[name].codes[positions] != MISSING).any()
+    }
+    if not labelled:
+        raise UserError(
+            "None of these cells is an example in the reference, so there is nothing to exclude. "
+            "Select labelled cells."
+        )
+    for name, positions in labelled.items():
+        project = with_labels(project, name, project.labels[name].assigned(positions, None))
+    return project
+
+
+def name_types(project: Project, parts: Mapping[str, Cells], parent: int) -> Project:
+    """A new child of `parent` for each name, with those cells as its examples."""
+    for name, cells in parts.items():
+        project = relabel_cells(add(project, parent, name), cells, project.tree.next_id)
+    return project
+
+
+def novel_cells(project: Project, name: str, group: int) -> np.ndarray:
+    annotation = project.annotations[name]
+    return np.flatnonzero((annotation.groups == group) & (annotation.status == Status.NOVEL))
+
+
+def home_for_novel_group(project: Project, name: str, group: int) -> int:
+    """Beside its nearest type, or inside it if that is a whole branch."""
+    tree, nearest = project.tree, project.annotations[name].novel_groups[group].nearest_node
+    if nearest not in tree:
+        return ROOT
+    return nearest if tree.children(nearest) else tree[nearest].parent or ROOT
+
+
+def adopt_novel_group(
+    project: Project, name: str, group: int, type_name: str, parent: int | None = None
+) -> Project:
+    if parent is None:
+        parent = home_for_novel_group(project, name, group)
+    return name_types(project, {type_name: {name: novel_cells(project, name, group)}}, parent)
+
+
+def with_labels(project: Project, name: str, labels: Categories | None) -> Project:
+    """Replaces a dataset's labels, and takes those that no cell has any more off the tree."""
+    values = labels.values if labels is not None else ()
+    everyones = dict(project.labels)
+    if labels is not None and values:
+        everyones[name] = labels
+    else:
+        everyones.pop(name, None)
+    thinned = [
+        replace(node, labels=kept)
+        for node in project.tree.nodes
+        if (kept := tuple(x for x in node.labels if x.dataset != name or x.text in values))
+        != node.labels
+    ]
+    return replace(project, labels=everyones, tree=project.tree.with_nodes(*thinned))
+
+
+def _chosen(cells: Cells) -> Cells:
+    if not (chosen := {name: positions for name, positions in cells.items() if len(positions)}):
+        raise UserError("No cells are selected. Draw round some in the embedding first.")
+    return chosen

@@ -1,0 +1,146 @@
+"""Taking cells out of a project for good."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from hierapp.model.annotation import NO_GROUP, Annotation
+from hierapp.model.counts import Counts
+from hierapp.model.dataset import Dataset
+from hierapp.model.edits.cells import Cells, with_labels
+from hierapp.model.edits.structure import absorbed
+from hierapp.model.errors import UserError
+from hierapp.model.progress import SILENT, Progress
+from hierapp.model.project import Project
+from hierapp.model.reference import Embedding
+from hierapp.model.tree import ROOT, Tree
+
+T = TypeVar("T")
+
+
+def remove_dataset(project: Project, name: str) -> Project:
+    """With the reference's last dataset go the reference and all that was worked out from it."""
+    datasets = _without(project.datasets, name)
+    if set(project.labels) == {name}:
+        return Project(datasets, tree=Tree(next_id=project.tree.next_id), history=project.history)
+    smaller = replace(
+        with_labels(project, name, None),
+        datasets=datasets,
+        embeddings=_without(project.embeddings, name),
+        layouts=_without(project.layouts, name),
+        annotations=_without(project.annotations, name),
+    )
+    return _without_traces(smaller, project.tree)
+
+
+def remove_sample(project: Project, name: str, sample: str, progress: Progress = SILENT) -> Project:
+    """`sample` is a value of the dataset's batch column."""
+    dataset = project.datasets[name]
+    samples = dataset.column(dataset.batch_column) if dataset.batch_column else None
+    if samples is None or sample not in samples.values:
+        raise UserError(f'{name} has no sample called "{sample}". Check its batch column.')
+    notes = tuple(note for note in dataset.notes if sample not in note)
+    cells = {name: np.flatnonzero(samples.codes == samples.values.index(sample))}
+    return remove_cells(project.with_dataset(replace(dataset, notes=notes)), cells, progress)
+
+
+def remove_cells(project: Project, cells: Cells, progress: Progress = SILENT) -> Project:
+    """This repacks counts, which takes a while in a large dataset."""
+    for (name, positions), part in progress.split(cells.items()):
+        kept = np.delete(np.arange(project.datasets[name].n_cells), positions)
+        if not len(kept):
+            project = remove_dataset(project, name)
+        elif len(positions):
+            project = _without_traces(_keeping(project, name, kept, part), project.tree)
+    return project
+
+
+def _keeping(project: Project, name: str, kept: np.ndarray, progress: Progress) -> Project:
+    project = project.with_dataset(_smaller_dataset(project.datasets[name], kept, progress))
+    if name in project.labels:
+        project = with_labels(project, name, project.labels[name].take(kept))
+    embeddings, layouts = dict(project.embeddings), dict(project.layouts)
+    annotations = dict(project.annotations)
+    if name in embeddings:
+        embeddings[name] = _smaller_embedding(embeddings[name], kept)
+    if name in layouts:
+        layouts[name] = layouts[name][kept]
+    if name in annotations:
+        annotations[name] = _smaller_annotation(annotations[name], kept)
+    return replace(project, embeddings=embeddings, layouts=layouts, annotations=annotations)
+
+
+def _smaller_dataset(dataset: Dataset, kept: np.ndarray, progress: Progress) -> Dataset:
+    wanted = np.zeros(dataset.n_cells, dtype=bool)
+    wanted[kept] = True
+    counts = dataset.counts and Counts.of(
+        piece[wanted[rows]] for rows, piece in dataset.counts.pieces(progress)
+    )
+    return replace(
+        dataset,
+        cells=tuple(np.array(dataset.cells, dtype=object)[kept]),
+        counts=counts,
+        columns={title: column.take(kept) for title, column in dataset.columns.items()},
+        measures={title: measure[kept] for title, measure in dataset.measures.items()},
+    )
+
+
+def _smaller_embedding(embedding: Embedding, kept: np.ndarray) -> Embedding:
+    embedding = embedding.take(kept)
+    summary = embedding.summary
+    used, groups = np.unique(summary.groups, return_inverse=True)
+    summary = replace(
+        summary,
+        groups=groups.astype(summary.groups.dtype),
+        means=summary.means[used],
+        variances=summary.variances[used],
+    )
+    return replace(embedding, summary=summary)
+
+
+def _smaller_annotation(annotation: Annotation, kept: np.ndarray) -> Annotation:
+    groups, elsewhere = annotation.groups[kept], annotation.mislabelled_as
+    used = np.unique(groups[groups != NO_GROUP])
+    renumbered = np.where(groups == NO_GROUP, NO_GROUP, np.searchsorted(used, groups))
+    return replace(
+        annotation,
+        paths=annotation.paths[kept],
+        chances=annotation.chances[kept],
+        confidence=annotation.confidence[kept],
+        novelty=annotation.novelty[kept],
+        groups=renumbered.astype(groups.dtype),
+        novel_groups=tuple(annotation.novel_groups[group] for group in used),
+        mislabelled_as=None if elsewhere is None else elsewhere[kept],
+    )
+
+
+def _without_traces(project: Project, before: Tree) -> Project:
+    """Drops the types that only the removed cells were of, and each mention of a label now gone."""
+    tree, matches = project.tree, project.matches
+    tidied = [
+        replace(node, evidence=replace(node.evidence, conflicts=conflicts))
+        for node in tree.nodes
+        if node.evidence
+        and (conflicts := tuple(x for x in node.evidence.conflicts if x in tree.node_of))
+        != node.evidence.conflicts
+    ]
+    if matches:
+        rows = [row for row, label in enumerate(matches.labels) if label in tree.node_of]
+        labels = tuple(matches.labels[row] for row in rows)
+        matches = replace(matches, labels=labels, shares=matches.shares[np.ix_(rows, rows)])
+    project = replace(project, tree=tree.with_nodes(*tidied), matches=matches)
+    emptied = _with_cells(before) - _with_cells(tree)
+    gone = {below for node in emptied if node in tree for below in tree.subtree(node)}
+    return absorbed(project, {n: [up for up in tree.path(n) if up not in gone][-1] for n in gone})
+
+
+def _with_cells(tree: Tree) -> set[int]:
+    return {ROOT, *(up for node in tree.nodes if node.labels for up in tree.path(node.id))}
+
+
+def _without(mapping: Mapping[str, T], name: str) -> dict[str, T]:
+    return {key: value for key, value in mapping.items() if key != name}
