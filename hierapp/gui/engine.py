@@ -1,0 +1,107 @@
+"""The threads on which long work runs, so that the window stays live."""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from queue import SimpleQueue
+from typing import Any
+
+from PySide6.QtCore import QObject, Qt, QThread, QTimer, Signal
+
+from hierapp.model.errors import Cancelled
+from hierapp.model.progress import Progress
+
+# macOS's default stack overflows inside BLAS.
+STACK_BYTES = 32 * 2**20
+
+
+@dataclass(eq=False)
+class Task:
+    """`work` runs on an engine's thread; then `done` or `failed` runs on the window's."""
+
+    work: Callable[[Progress], Any]
+    done: Callable[[Any], object]
+    failed: Callable[[Exception], object]
+    stage: str = ""
+    share: float = 0.0
+    cancelled: bool = False
+
+    def cancel(self) -> None:
+        """Acts at once: neither callback will run, however long the work takes to notice."""
+        self.cancelled = True
+
+    def hear(self, stage: str, share: float) -> None:
+        if self.cancelled:
+            raise Cancelled
+        self.stage, self.share = stage, share
+
+
+class Engine(QThread):
+    """Runs tasks one after another."""
+
+    _ended = Signal(object, object)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.setStackSize(STACK_BYTES)
+        self._queue: SimpleQueue[Task | None] = SimpleQueue()
+        self._unfinished: set[Task] = set()
+        self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def busy(self) -> bool:
+        return any(not task.cancelled for task in self._unfinished)
+
+    def submit(self, task: Task) -> Task:
+        self._unfinished.add(task)
+        self._queue.put(task)
+        self.start()
+        return task
+
+    def cancel_all(self) -> None:
+        for task in self._unfinished:
+            task.cancel()
+
+    def finish(self) -> None:
+        """Ends the thread, once the tasks that were not cancelled are done."""
+        if self.isRunning():
+            self._queue.put(None)
+            self.wait()
+
+    def run(self) -> None:
+        while task := self._queue.get():
+            self._perform(task)
+
+    def _perform(self, task: Task) -> None:
+        try:
+            task.hear("", 0)
+            self._ended.emit(task, partial(task.done, task.work(Progress(task.hear))))
+        except Exception as error:
+            self._ended.emit(task, partial(task.failed, error))
+
+    def _deliver(self, task: Task, callback: Callable[[], object]) -> None:
+        self._unfinished.discard(task)
+        if not task.cancelled:
+            callback()
+
+
+class Collector(QTimer):
+    """Collects garbage on the window's thread only: Qt objects must not die on an engine's."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        gc.disable()
+        self.timeout.connect(self._collect)
+        self.start(500)
+
+    def finish(self) -> None:
+        self.stop()
+        gc.enable()
+
+    def _collect(self) -> None:
+        due = [n for n, limit in enumerate(gc.get_threshold()) if gc.get_count()[n] > limit]
+        if due:
+            gc.collect(max(due))

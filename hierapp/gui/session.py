@@ -1,0 +1,219 @@
+"""The open project, and the only ways to change it. Every panel shares one session."""
+
+from __future__ import annotations
+
+import getpass
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import partial
+from typing import TypeVar
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from hierapp.gui.actions import Action
+from hierapp.gui.engine import Collector, Engine, Task
+from hierapp.model.errors import UserError
+from hierapp.model.merge import merge, with_layouts_of
+from hierapp.model.progress import Progress
+from hierapp.model.project import Event, Project
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    nodes: frozenset[int] = frozenset()
+    # Ascending positions, for each dataset that has selected cells.
+    cells: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def n_cells(self) -> int:
+        return sum(len(cells) for cells in self.cells.values())
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A banner's text, with buttons for the ways out."""
+
+    message: str
+    actions: tuple[Action, ...] = ()
+    problem: bool = True
+
+
+@dataclass(frozen=True)
+class Job:
+    title: str
+    work: Callable[[Project, Progress], Project]
+    then: Callable[[], object] | None
+
+
+class Session(QObject):
+    project_changed = Signal()
+    selection_changed = Signal()
+    # Another project took this one's place. Emitted just before `project_changed`.
+    project_replaced = Signal()
+    jobs_changed = Signal()
+    reported = Signal(Notice)
+    # An exception that is not the user's to put right.
+    crashed = Signal(object)
+
+    def __init__(self, project: Project | None = None) -> None:
+        super().__init__()
+        self.project = project or Project()
+        self.selection = Selection()
+        self.undo_stack = QUndoStack(self)
+        # The first job is running as `task`, and the others wait.
+        self.jobs: deque[Job] = deque()
+        self.task: Task | None = None
+        self._engine, self._calculator = Engine(self), Engine(self)
+        self._collector = Collector(self)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.jobs) or self._calculator.busy
+
+    def select(self, selection: Selection) -> None:
+        self.selection = selection
+        self.selection_changed.emit()
+
+    def edit(self, title: str, change: Callable[[Project], Project]) -> bool:
+        """One undo step and one line of history. False if it was refused or changed nothing."""
+        try:
+            changed = change(self.project)
+        except UserError as error:
+            self.fail(error)
+            return False
+        if changed is self.project:
+            return False
+        now = datetime.now().astimezone().isoformat(timespec="seconds")
+        history = (*self.project.history, Event(title, getpass.getuser(), now))
+        self.undo_stack.push(_Step(self, title, replace(changed, history=history)))
+        return True
+
+    def run(
+        self,
+        title: str,
+        job: Callable[[Project, Progress], Project],
+        then: Callable[[], object] | None = None,
+    ) -> None:
+        """Queues the job for the engine. Its result becomes an edit, and `then` is called.
+
+        The job runs again, on the edited project, if the user changed what it changed.
+        """
+        self.jobs.append(Job(title, job, then))
+        self._start_job()
+
+    def cancel(self) -> None:
+        """Gives up the running job at once, whether or not it is listening."""
+        if self.task:
+            self.task.cancel()
+            self._end_job()
+
+    def compute(
+        self,
+        work: Callable[[Progress], T],
+        done: Callable[[T], object],
+        failed: Callable[[Exception], object] | None = None,
+    ) -> Task:
+        """A read-only calculation that does not wait behind jobs. Cancel it when it is outdated."""
+        return self._calculator.submit(Task(work, done, failed or self.fail))
+
+    def report(self, message: str, *actions: Action, problem: bool = True) -> None:
+        self.reported.emit(Notice(message, actions, problem))
+
+    def fail(self, error: BaseException) -> None:
+        if isinstance(error, UserError):
+            self.report(str(error))
+        elif isinstance(error, MemoryError):
+            self.report("This computer ran out of memory. Close other programs and try again.")
+        else:
+            self.crashed.emit(error)
+
+    def show(self, project: Project) -> None:
+        """Makes this the current snapshot with no undo step, as for a finished layout."""
+        before, self.project = self.project, project
+        nodes = frozenset(node for node in self.selection.nodes if node in project.tree)
+        cells = {
+            name: positions
+            for name, positions in self.selection.cells.items()
+            if name in project.datasets
+            and name in before.datasets
+            and project.datasets[name].cells is before.datasets[name].cells
+        }
+        narrowed = nodes != self.selection.nodes or len(cells) != len(self.selection.cells)
+        if narrowed:
+            self.selection = Selection(nodes, cells)
+        self.project_changed.emit()
+        if narrowed:
+            self.selection_changed.emit()
+
+    def reset(self, project: Project) -> None:
+        """Starts afresh on another project."""
+        self._drop_work()
+        self.undo_stack.clear()
+        self.project, self.selection = project, Selection()
+        self.project_replaced.emit()
+        self.project_changed.emit()
+        self.selection_changed.emit()
+        self.jobs_changed.emit()
+
+    def close(self) -> None:
+        self._drop_work()
+        for engine in self.findChildren(Engine):
+            engine.finish()
+        self._collector.finish()
+
+    def _drop_work(self) -> None:
+        self.jobs.clear()
+        self.task = None
+        self._engine.cancel_all()
+        self._calculator.cancel_all()
+
+    def _start_job(self) -> None:
+        if self.jobs and self.task is None:
+            start = self.project
+            work = partial(self.jobs[0].work, start)
+            self.task = self._engine.submit(Task(work, partial(self._land, start), self._abandon))
+        self.jobs_changed.emit()
+
+    def _land(self, start: Project, result: Project) -> None:
+        merged = self.project if result is start else merge(start, self.project, result)
+        if merged is None:
+            self.task = None
+            self._start_job()
+            return
+        job = self.jobs[0]
+        try:
+            self.edit(job.title, lambda _: merged)
+        finally:
+            self._end_job()
+        if job.then:
+            job.then()
+
+    def _abandon(self, error: Exception) -> None:
+        self._end_job()
+        self.fail(error)
+
+    def _end_job(self) -> None:
+        self.jobs.popleft()
+        self.task = None
+        self._start_job()
+
+
+class _Step(QUndoCommand):
+    """Undoing and redoing both swap the current snapshot for the one held here."""
+
+    def __init__(self, session: Session, title: str, other: Project) -> None:
+        super().__init__(title)
+        self._session, self._other = session, other
+
+    def redo(self) -> None:
+        wanted, self._other = self._other, self._session.project
+        self._session.show(with_layouts_of(wanted, self._other))
+
+    def undo(self) -> None:
+        self.redo()

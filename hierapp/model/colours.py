@@ -1,0 +1,98 @@
+"""One colour for each node, wherever it is drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cache, lru_cache
+
+import numpy as np
+
+from hierapp.model.tree import ROOT, Tree
+
+GREY = "#8c939d"
+# After Okabe and Ito's palette for colour-blind readers.
+LEADING = ("#2f86cf", "#e69f00", "#009e73", "#e08ab8", "#7cd0f5", "#c8500a", "#dccd3c", "#7a55c4")
+# Degrees of hue by which a node may differ from its parent: just below a family, and further down.
+HUE_FREEDOM = (50, 25)
+# In Oklab. Gaps count only in whole steps, so that an edit seldom changes other nodes' colours.
+GAP_STEP, STEPS_ENOUGH = 0.015, 6
+
+# Linear RGB as seen with full colour vision, protanopia and deuteranopia (Machado et al. 2009).
+VISIONS = np.array(
+    [
+        np.eye(3),
+        [[0.1523, 1.0526, -0.2049], [0.1145, 0.7863, 0.0992], [-0.0039, -0.0481, 1.0520]],
+        [[0.3673, 0.8606, -0.2280], [0.2801, 0.6725, 0.0474], [-0.0118, 0.0429, 0.9689]],
+    ]
+)
+RGB_TO_CONES = np.array(
+    [[0.4122, 0.5363, 0.0514], [0.2119, 0.6807, 0.1074], [0.0883, 0.2817, 0.6300]]
+)
+CONES_TO_OKLAB = np.array(
+    [[0.2105, 0.7936, -0.0041], [1.9780, -2.4286, 0.4506], [0.0259, 0.7828, -0.8087]]
+)
+
+
+@lru_cache(maxsize=8)
+def node_colours(tree: Tree) -> Mapping[int, str]:
+    """Relatives get related hues. Older nodes choose first, so a new leaf recolours nothing."""
+    palette = _Palette()
+    chosen: dict[int, int] = {}
+    paths = [tree.path(node.id) for node in tree.nodes if node.id != ROOT]
+    for *ancestors, node in sorted(paths, key=lambda path: (max(path), len(path))):
+        forks = sum(len(tree.children(ancestor)) > 1 for ancestor in ancestors)
+        if forks <= 1:
+            chosen[node] = palette.take(np.arange(len(palette.colours)))
+        else:
+            related = palette.hues_near(chosen[ancestors[-1]], HUE_FREEDOM[forks > 2])
+            order = np.random.default_rng(node).permutation(len(related))
+            chosen[node] = palette.take(order[related[order]])
+    colours = {ROOT: GREY} | {node: palette.colours[index] for node, index in chosen.items()}
+    return {node.id: node.colour or colours[node.id] for node in tree.nodes}
+
+
+def distinct_colours(count: int) -> list[str]:
+    """For things that are not nodes, such as datasets or donors."""
+    palette = _Palette()
+    everything = np.arange(len(palette.colours))
+    different = [palette.colours[palette.take(everything)] for _ in range(min(count, 100))]
+    return [different[index % len(different)] for index in range(count)]
+
+
+def appearance(colours: tuple[str, ...]) -> np.ndarray:
+    """Oklab coordinates under each kind of vision: visions x colours x 3."""
+    rgb = np.array([list(bytes.fromhex(colour[1:])) for colour in colours]) / 255
+    linear = np.where(rgb > 0.04045, ((rgb + 0.055) / 1.055) ** 2.4, rgb / 12.92)
+    seen = np.clip(linear @ VISIONS.transpose(0, 2, 1), 0, 1)
+    return np.cbrt(seen @ RGB_TO_CONES.T) @ CONES_TO_OKLAB.T
+
+
+class _Palette:
+    """Hands out colours that stay apart from those already taken, under every kind of vision."""
+
+    def __init__(self) -> None:
+        self.colours, self._seen = _candidates()
+        self._hues = np.degrees(np.arctan2(self._seen[0, :, 2], self._seen[0, :, 1]))
+        self._gaps = np.full(len(self.colours), 1.0)
+
+    def hues_near(self, index: int, degrees: float) -> np.ndarray:
+        return np.abs((self._hues - self._hues[index] + 180) % 360 - 180) <= degrees
+
+    def take(self, preferred: np.ndarray) -> int:
+        steps = np.minimum(np.ceil(self._gaps[preferred] / GAP_STEP), STEPS_ENOUGH)
+        index = int(preferred[np.argmax(steps)])
+        gaps = np.linalg.norm(self._seen - self._seen[:, [index]], axis=2).min(axis=0)
+        self._gaps = np.minimum(self._gaps, gaps)
+        return index
+
+
+@cache
+def _candidates() -> tuple[tuple[str, ...], np.ndarray]:
+    """Colours that are neither grey nor garish, and show on both a dark and a light ground."""
+    levels = [f"{level:02x}" for level in range(15, 256, 20)]
+    grid = tuple(f"#{red}{green}{blue}" for red in levels for green in levels for blue in levels)
+    lightness, a, b = appearance(grid)[0].T
+    usable = (np.abs(lightness - 0.68) < 0.17) & (np.abs(np.hypot(a, b) - 0.13) < 0.055)
+    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(usable))
+    colours = LEADING + tuple(grid[index] for index in shuffled)
+    return colours, appearance(colours)

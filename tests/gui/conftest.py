@@ -1,0 +1,57 @@
+import pytest
+from PySide6.QtCore import QSettings
+
+from hierapp.gui import theme
+from hierapp.gui.session import Session
+
+
+@pytest.fixture(scope="session", autouse=True)
+def themed(qapp):
+    theme.apply(theme.DARK)
+
+
+@pytest.fixture
+def session(qtbot):
+    """Empty: give it a project with `session.reset(project)`. `notices` lists its banners' texts.
+
+    An unexpected error in a job or a calculation fails the test, unless it empties `crashes`.
+    """
+    session = Session()
+    session.notices, session.crashes = [], []
+    session.reported.connect(lambda notice: session.notices.append(notice.message))
+    session.crashed.connect(session.crashes.append)
+    yield session
+    session.close()
+    if session.crashes:
+        raise session.crashes[0]
+
+
+@pytest.fixture
+def settle(qtbot, session):
+    """Call it to wait until the session's jobs and calculations are done."""
+
+    def wait():
+        qtbot.wait(1)
+        qtbot.waitUntil(lambda: not session.busy, timeout=300_000)
+
+    return wait
+
+
+@pytest.fixture
+def settings(tmp_path):
+    return QSettings(str(tmp_path / "settings.ini"), QSettings.Format.IniFormat)
+
+
+@pytest.fixture
+def window(qtbot, session, settings, tmp_path):
+    """The real main window on `session`, with settings and a recovery store of its own."""
+    from hierapp.gui.window import MainWindow
+
+    window = MainWindow(session, settings, tmp_path / "recovery")
+    window.resize(1366, 768)
+    with qtbot.waitExposed(window):
+        window.show()
+    window.activateWindow()
+    yield window
+    window.shut_down()
+    window.deleteLater()
