@@ -1,0 +1,122 @@
+"""What type hints cannot say: that the parts of a project read from a file fit together."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import zstandard
+
+from hierapp.io.bundle.codec import Place, require
+from hierapp.model.annotation import NO_GROUP, Annotation
+from hierapp.model.categories import MISSING, Categories
+from hierapp.model.counts import Block
+from hierapp.model.dataset import Dataset
+from hierapp.model.project import Project
+from hierapp.model.reference import Embedding
+from hierapp.model.tree import ROOT, Label, Tree
+
+MAX_NODES = 100_000
+MAX_DEPTH = 200
+MAX_BLOCK_ENTRIES = 2**27
+
+
+def check_tree(tree: Tree) -> None:
+    ids = {node.id for node in tree.nodes}
+    require(len(ids) == len(tree) <= MAX_NODES and ROOT in ids)
+    require(min(ids) >= 0 and max(ids) < tree.next_id <= 100 * MAX_NODES)
+    require(all(n.parent is None if n.id == ROOT else n.parent in ids for n in tree.nodes))
+    depths: dict[int | None, int] = {None: -1}
+    for node in tree.subtree():
+        depths[node] = depths[tree[node].parent] + 1
+    # Nodes in a cycle cannot be reached from the root.
+    require(ids <= depths.keys() and max(depths.values()) <= MAX_DEPTH)
+
+
+def misfits(project: Project) -> Iterator[Place]:
+    """The place of each part that contradicts itself or its dataset."""
+    for name, dataset in project.datasets.items():
+        if name != dataset.name or not _dataset_fits(dataset):
+            yield "datasets", name
+    tests: Mapping[str, Callable[[Any, Dataset], bool]] = {
+        "labels": lambda labels, dataset: labels_fit(labels, dataset, project.tree),
+        "embeddings": _embedding_fits,
+        "layouts": lambda layout, dataset: layout.shape == (dataset.n_cells, 2),
+        "annotations": _annotation_fits,
+    }
+    for part, fits in tests.items():
+        for name, value in getattr(project, part).items():
+            if name not in project.datasets or not fits(value, project.datasets[name]):
+                yield part, name
+    if (matches := project.matches) and matches.shares.shape != (len(matches.labels),) * 2:
+        yield ("matches",)
+
+
+def labels_fit(labels: Categories, dataset: Dataset, tree: Tree) -> bool:
+    placed = all(Label(dataset.name, text) in tree.node_of for text in labels.values)
+    return placed and _categories_fit(labels, dataset.n_cells)
+
+
+def _dataset_fits(dataset: Dataset) -> bool:
+    counts, n_cells = dataset.counts, dataset.n_cells
+    return (
+        len(dataset.genes) == len(dataset.gene_names)
+        and all(_categories_fit(column, n_cells) for column in dataset.columns.values())
+        and all(measure.shape == (n_cells,) for measure in dataset.measures.values())
+        and (
+            counts is None
+            or (
+                all(map(_block_fits, counts.blocks))
+                and (counts.n_cells, counts.n_genes) == (n_cells, len(dataset.genes))
+            )
+        )
+    )
+
+
+def _block_fits(block: Block) -> bool:
+    """Reads only the headers, which say how much unpacking the block will allocate."""
+    ends = block.row_ends
+    if not _are_codes(ends, ends.size, 0, MAX_BLOCK_ENTRIES) or np.any(ends[1:] < ends[:-1]):
+        return False
+    try:
+        steps, values = map(zstandard.frame_content_size, (block.gene_steps, block.values))
+    except zstandard.ZstdError:
+        return False
+    entries = int(ends.max(initial=0))
+    width = {"|u1": 1, "<u2": 2, "<f4": 4}.get(block.value_type)
+    return width is not None and values == entries * width and steps in (entries * 2, entries * 4)
+
+
+def _categories_fit(categories: Categories, n_cells: int) -> bool:
+    return _are_codes(categories.codes, n_cells, MISSING, len(categories.values))
+
+
+def _embedding_fits(embedding: Embedding, dataset: Dataset) -> bool:
+    summary = embedding.summary
+    tables = (embedding.latent, summary.scores, summary.means, summary.loadings)
+    return (
+        all(table.ndim == 2 for table in tables)
+        and len(embedding.latent) == len(summary.scores) == dataset.n_cells
+        and _are_codes(summary.groups, dataset.n_cells, MISSING, len(summary.means))
+    )
+
+
+def _annotation_fits(annotation: Annotation, dataset: Dataset) -> bool:
+    paths, n_cells = annotation.paths, dataset.n_cells
+    scores = (annotation.confidence, annotation.novelty, annotation.mislabelled_as)
+    return (
+        paths.ndim == 2
+        and paths.dtype.kind == "i"
+        and annotation.chances.shape == paths.shape == (n_cells, max(1, paths.shape[1]))
+        and all(score is None or score.shape == (n_cells,) for score in scores)
+        and _are_codes(annotation.groups, n_cells, NO_GROUP, len(annotation.novel_groups))
+    )
+
+
+def _are_codes(codes: np.ndarray, length: int, lowest: int, above: int) -> bool:
+    return (
+        codes.shape == (length,)
+        and codes.dtype.kind in "iu"
+        and (length == 0 or lowest <= int(codes.min()) <= int(codes.max()) < above)
+    )

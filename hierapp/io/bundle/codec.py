@@ -1,0 +1,155 @@
+"""The model's values as JSON and back, led by their type hints.
+
+A field added to the model is stored with no change here, and a file can name no type but the one
+that the model expects in that place.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from enum import Enum
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from hierapp.model.errors import UserError
+
+# A longer tuple of texts is stored in chunks, like an array.
+MAX_INLINE_TEXTS = 100
+SCALARS = (bool, int, float, str)
+SEQUENCES = (tuple, list, frozenset)
+
+Place = tuple[str, ...]
+
+
+class Malformed(Exception):
+    """What a file holds is not what was written, or not what the model allows."""
+
+
+def encode(value: Any, hint: Any, store: Callable[[Any], Any]) -> Any:
+    """`store` takes each bulky value, and returns the JSON that stands for it."""
+    kind, arguments = _parts(hint)
+    if kind is Union:
+        return None if value is None else encode(value, _required(arguments), store)
+    if kind in (np.ndarray, bytes) or (hint == tuple[str, ...] and len(value) > MAX_INLINE_TEXTS):
+        return store(value)
+    if kind in SCALARS:
+        return kind(value)
+    if kind is Literal:
+        return value
+    if kind in SEQUENCES:
+        hints = _item_hints(kind, arguments, len(value))
+        return [encode(item, each, store) for item, each in zip(value, hints, strict=True)]
+    if issubclass(kind, Mapping):
+        return [encode(pair, tuple[*arguments], store) for pair in value.items()]  # type: ignore[valid-type]
+    if issubclass(kind, Enum):
+        return kind(value).value
+    stated = {} if type(value) is kind else {"@type": type(value).__name__}
+    fields = _fields(type(value))
+    return stated | {name: encode(getattr(value, name), fields[name], store) for name in fields}
+
+
+class Decoder:
+    """Leaves out what is damaged wherever the model can do without it, and lists it in `lost`."""
+
+    def __init__(self, fetch: Callable[[dict[str, Any], type], Any]) -> None:
+        self._fetch = fetch
+        self.lost: list[Place] = []
+
+    def decode(self, data: Any, hint: Any, place: Place = ()) -> Any:
+        kind, arguments = _parts(hint)
+        if kind is Union:
+            return None if data is None else self._if_whole(data, _required(arguments), place)
+        if kind in (np.ndarray, bytes) or (hint == tuple[str, ...] and isinstance(data, dict)):
+            return self._fetch(expect(data, dict), kind)
+        if kind in SCALARS:
+            return expect(data, kind)
+        if kind is Literal:
+            require(data in arguments)
+            return data
+        if kind in SEQUENCES:
+            hints = _item_hints(kind, arguments, len(expect(data, list)))
+            require(len(hints) == len(data))
+            return kind(self.decode(*pair, place) for pair in zip(data, hints, strict=True))
+        if issubclass(kind, Mapping):
+            return self._mapping(expect(data, list), arguments, place)
+        if issubclass(kind, Enum):
+            return _construct(kind, data)
+        return self._record(dict(expect(data, dict)), kind, place)
+
+    def _if_whole(self, data: Any, hint: Any, place: Place) -> Any:
+        try:
+            return self.decode(data, hint, place)
+        except Malformed:
+            self.lost.append(place)
+            return None
+
+    def _mapping(self, pairs: list[Any], hints: tuple[Any, ...], place: Place) -> dict[Any, Any]:
+        # The project's own mappings have an entry a dataset, and those can be lost one by one.
+        decode = self._if_whole if len(place) == 1 else self.decode
+        mapping = {}
+        for pair in pairs:
+            require(len(expect(pair, list)) == 2)
+            key = self.decode(pair[0], hints[0], place)
+            value = decode(pair[1], hints[1], (*place, str(key)))
+            if value is not None or pair[1] is None:
+                mapping[key] = value
+        return mapping
+
+    def _record(self, data: dict[str, Any], kind: type, place: Place) -> Any:
+        stated = expect(data.pop("@type", kind.__name__), str)
+        require(stated in (family := _family(kind)))
+        fields = _fields(family[stated])
+        require(data.keys() <= fields.keys())
+        values = {name: self.decode(data[name], fields[name], (*place, name)) for name in data}
+        return _construct(family[stated], **values)
+
+
+def require(condition: object) -> None:
+    if not condition:
+        raise Malformed
+
+
+def expect(data: Any, kind: type) -> Any:
+    require(type(data) is kind)
+    return data
+
+
+def _construct(kind: type, /, *arguments: Any, **fields: Any) -> Any:
+    try:
+        return kind(*arguments, **fields)
+    except (TypeError, ValueError, UserError) as error:
+        raise Malformed from error
+
+
+@cache
+def _parts(hint: Any) -> tuple[Any, tuple[Any, ...]]:
+    kind = get_origin(hint) or hint
+    return Union if kind is UnionType else kind, get_args(hint)
+
+
+def _required(alternatives: tuple[Any, ...]) -> Any:
+    kinds = [kind for kind in alternatives if kind is not NoneType]
+    if len(kinds) != 1:
+        raise TypeError(f"A stored field has one type, or None, not {kinds}. Use a base class.")
+    return kinds[0]
+
+
+def _item_hints(kind: type, arguments: tuple[Any, ...], length: int) -> tuple[Any, ...]:
+    return arguments if kind is tuple and arguments[-1] is not ... else arguments[:1] * length
+
+
+@cache
+def _fields(kind: type) -> dict[str, Any]:
+    hints = get_type_hints(kind)
+    return {field.name: hints[field.name] for field in dataclasses.fields(kind) if field.init}
+
+
+def _family(kind: type) -> dict[str, type]:
+    family = {kind.__name__: kind}
+    for child in kind.__subclasses__():
+        family |= _family(child)
+    return family

@@ -1,0 +1,196 @@
+"""The SQLite file: one manifest, and the chunks that it names."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from urllib.parse import quote
+
+from hierapp import __version__
+from hierapp.io import writing
+from hierapp.io.bundle.chunks import name_of
+from hierapp.io.bundle.codec import Malformed, require
+from hierapp.model.errors import UserError
+from hierapp.model.progress import Progress
+
+APPLICATION_ID = int.from_bytes(b"hier")
+FORMAT_VERSION = 1
+MAX_MANIFEST_BYTES = 2**26
+# Another program's save holds the file for about this long at most.
+WAIT_SECONDS = 30
+SCHEMA = (
+    "CREATE TABLE project (software TEXT, checksum TEXT, manifest BLOB)",
+    "CREATE TABLE chunks (name TEXT UNIQUE, data BLOB)",
+)
+BUSY = "another program is using it. Try again in a moment"
+WRITE_FAULTS = {
+    sqlite3.SQLITE_FULL: writing.NO_SPACE,
+    sqlite3.SQLITE_READONLY: writing.NO_PERMISSION,
+    sqlite3.SQLITE_CANTOPEN: writing.NO_PERMISSION,
+    sqlite3.SQLITE_BUSY: BUSY,
+    sqlite3.SQLITE_IOERR: "the disk is full, or was disconnected. Check it, or save elsewhere",
+}
+READ_FAULTS = {
+    sqlite3.SQLITE_BUSY: BUSY,
+    sqlite3.SQLITE_CANTOPEN: "you may not read it. Ask its owner for a copy",
+    sqlite3.SQLITE_IOERR: "the disk failed, or was disconnected. Check it, and try again",
+    sqlite3.SQLITE_READONLY: "a save was interrupted, and only someone who may write to its "
+    "folder can undo that. Ask them to open it once",
+}
+
+
+class Database:
+    """One transaction on a bundle."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._run = connection.execute
+
+    def revision(self) -> str:
+        """The manifest's checksum, which differs for any two projects."""
+        return self._one("SELECT checksum FROM project", str)
+
+    def manifest(self) -> bytes:
+        within = "SELECT manifest FROM project WHERE length(manifest) <= ?"
+        manifest = self._one(within, bytes, MAX_MANIFEST_BYTES)
+        require(name_of(manifest) == self.revision())
+        return manifest
+
+    def chunk(self, name: str) -> bytes:
+        require(name.isascii())
+        chunk = self._one("SELECT data FROM chunks WHERE name = ?", bytes, name)
+        require(name_of(chunk) == name)
+        return chunk
+
+    def store(
+        self, manifest: bytes, new: Mapping[str, bytes], used: Collection[str], progress: Progress
+    ) -> None:
+        # The manifest goes first, so that a copy which was cut short still has the tree.
+        self._run("DELETE FROM project")
+        row = (__version__, name_of(manifest), manifest)
+        self._run("INSERT INTO project VALUES (?, ?, ?)", row)
+        present = {name for (name,) in self._run("SELECT name FROM chunks")}
+        for name in present.difference(used):
+            progress(0)
+            self._run("DELETE FROM chunks WHERE name = ?", (name,))
+        for name in progress.over([name for name in new if name not in present]):
+            self._run("INSERT INTO chunks VALUES (?, ?)", (name, new[name]))
+
+    def check_format(self, path: Path) -> None:
+        if self._one("PRAGMA application_id", int) != APPLICATION_ID:
+            raise _not_a_project(path)
+        # With only plain tables, no query can run anything that the file brought with it.
+        schema = dict(self._run("SELECT name, sql FROM sqlite_master WHERE sql NOT NULL LIMIT 99"))
+        if (version := self._one("PRAGMA user_version", int)) > FORMAT_VERSION:
+            writer = "a newer hierapp"
+            if schema.get("project") == SCHEMA[0]:
+                writer = f"hierapp {self._one('SELECT software FROM project', str):.20}"
+            raise UserError(
+                f"{path.name} was saved by {writer}, in format {version}. This is hierapp "
+                f"{__version__}, which reads format {FORMAT_VERSION}. Install the newer version."
+            )
+        require(set(schema.values()) == set(SCHEMA))
+
+    def _one(self, query: str, kind: type, *parameters: object):  # type: ignore[no-untyped-def]
+        with _damage_as_malformed():
+            row = self._run(query, parameters).fetchone()
+        require(row and type(row[0]) is kind)
+        return row[0]
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[Database]:
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises in a forbidden folder)
+        raise UserError(f"There is no file {path}. Check its name, and that its drive is there.")
+    try:
+        with _damage_as_malformed(), _connect(path, "rw") as connection:
+            # This makes SQLite read what it can of a file that was cut short.
+            connection.executescript("PRAGMA writable_schema = ON; PRAGMA query_only = ON; BEGIN")
+            database = Database(connection)
+            database.check_format(path)
+            yield database
+    except sqlite3.Error as error:
+        if _code(error) == sqlite3.SQLITE_NOTADB:
+            raise _not_a_project(path) from error
+        raise UserError(f"{path} could not be read: {READ_FAULTS[_code(error)]}.") from error
+
+
+@contextmanager
+def updating(path: Path) -> Iterator[Database]:
+    with _explaining(path), _connect(path, "rw") as connection:
+        connection.executescript("PRAGMA synchronous = EXTRA; BEGIN IMMEDIATE")
+        database = Database(connection)
+        database.check_format(path)
+        yield database
+        connection.execute("COMMIT")
+
+
+@contextmanager
+def creating(path: Path, mode: int | None = None) -> Iterator[Database]:
+    """A new bundle, which takes the place of whatever is at `path` once it is whole."""
+    with writing.replacing(path) as draft:
+        with _explaining(path), _connect(draft, "rwc") as connection:
+            connection.executescript(
+                "PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = OFF;"
+                f"PRAGMA synchronous = OFF; BEGIN; PRAGMA application_id = {APPLICATION_ID};"
+                f"PRAGMA user_version = {FORMAT_VERSION}; {';'.join(SCHEMA)}"
+            )
+            yield Database(connection)
+            connection.execute("COMMIT")
+        if mode is not None:
+            draft.chmod(mode)
+        # SQLite would play the journal of the old file's interrupted save into the new file.
+        if journal_of(path).exists():
+            with suppress(UserError, Malformed), reading(path):
+                pass
+            journal_of(path).unlink(missing_ok=True)
+
+
+def journal_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}-journal")
+
+
+@contextmanager
+def _connect(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
+    # Quoted whole, since SQLite refuses the host that `as_uri` gives a Windows share.
+    address = f"file:{quote(os.fsencode(path), safe='')}?mode={mode}"
+    with closing(sqlite3.connect(address, WAIT_SECONDS, isolation_level=None, uri=True)) as opened:
+        opened.text_factory = lambda text: text.decode(errors="replace")
+        opened.executescript(
+            "PRAGMA trusted_schema = OFF; PRAGMA cell_size_check = ON; PRAGMA secure_delete = ON;"
+            "PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY"
+        )
+        yield opened
+
+
+@contextmanager
+def _damage_as_malformed() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        if _code(error) in (*READ_FAULTS, sqlite3.SQLITE_NOTADB):
+            raise
+        raise Malformed from error
+    except UnicodeDecodeError as error:  # SQLite quoted damaged bytes in its message.
+        raise Malformed from error
+
+
+@contextmanager
+def _explaining(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, Malformed) as error:
+        damaged = "the file on disk is damaged. Use Save As: the open project is whole"
+        raise writing.cannot_write(path, WRITE_FAULTS.get(_code(error), damaged)) from error
+
+
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _not_a_project(path: Path) -> UserError:
+    return UserError(
+        f"{path.name} is not a hierapp project, or its start is damaged. Choose a .hier file."
+    )

@@ -1,0 +1,76 @@
+"""A project's file, for as long as the project stays open."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from hierapp.io import writing
+from hierapp.io.bundle import database, snapshot
+from hierapp.io.bundle.chunks import name_of
+from hierapp.io.bundle.lock import Lock
+from hierapp.io.bundle.rescue import beyond_rescue, require_whole
+from hierapp.model.errors import UserError
+from hierapp.model.progress import SILENT, Progress
+from hierapp.model.project import Project
+
+
+class ProjectFile:
+    """Remembers what the file holds, so that a save writes only what is new.
+
+    After `load` or `save`, a save never overwrites anyone else's. Before, it is a "Save As", and
+    replaces whatever has this name unless that is open. With `hold`, others see the file as open
+    until `close`. Use it from any thread, but from one at a time.
+    """
+
+    def __init__(self, path: Path | str, *, hold: bool = True) -> None:
+        self.path = Path(os.path.realpath(path))
+        # Another window had the file when it was loaded, so it cannot be saved until that closes.
+        self.open_elsewhere = False
+        self.revision: str | None = None
+        self.stock: snapshot.Stock = {}
+        self._hold = hold
+        self._lock = Lock(self.path)
+
+    def load(self, progress: Progress = SILENT) -> Project:
+        """Raises `Damaged`, which holds what could be rescued, if part of the file is lost."""
+        with beyond_rescue(self.path.name), database.reading(self.path) as source:
+            opening = progress.part(0, 1, f"Opening {self.path.name}")
+            unpacker = snapshot.Unpacker(source, self.path.stat().st_size, opening)
+            project = require_whole(self.path.name, *unpacker.project())
+            self.resume(source.revision(), unpacker.stock)
+        return project
+
+    def resume(self, revision: str, stock: snapshot.Stock) -> None:
+        """Carry on from a state in which the file was seen."""
+        self.revision, self.stock = revision, stock
+        self.open_elsewhere = self._hold and not self._lock.take()
+
+    def save(self, project: Project, progress: Progress = SILENT, *, anew: bool = False) -> None:
+        """`anew` is for "Save As" onto this same file: it replaces whatever is there now."""
+        with writing.explaining(self.path):
+            self.open_elsewhere = not (self._lock.take() if self._hold else self._lock.is_free())
+        if self.open_elsewhere:
+            raise UserError(
+                f"{self.path.name} is open in another window, perhaps on another computer. "
+                "Close it there, or save under another name."
+            )
+        anew = anew or self.revision is None
+        progress = progress.part(0, 1, f"Saving {self.path.name}")
+        packed = snapshot.pack(project, {} if anew else self.stock, {}, progress.part(0, 0.5))
+        if not anew and not os.path.isfile(self.path):  # noqa: PTH113
+            raise writing.cannot_write(
+                self.path, "it is no longer there. Reconnect its drive, or use Save As"
+            )
+        with (database.creating if anew else database.updating)(self.path) as target:
+            if not anew and target.revision() != self.revision:
+                raise UserError(
+                    f"{self.path.name} has been changed by someone else since it was opened. "
+                    "Save under another name, to keep both their work and yours."
+                )
+            packed.write(target, progress.part(0.5, 1))
+        self.revision, self.stock = name_of(packed.manifest), packed.stock
+
+    def close(self) -> None:
+        self._lock.release()
+        self.revision, self.stock = None, {}

@@ -1,0 +1,1 @@
+"""The files that hierapp hands back, one module a format."""

@@ -1,0 +1,82 @@
+"""What every export says of a dataset's cells, worked out once."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from hierapp.model.annotation import NO_GROUP, Annotation, Status
+from hierapp.model.categories import MISSING, Categories
+from hierapp.model.errors import UserError
+from hierapp.model.project import Project
+from hierapp.model.tree import ROOT, Tree
+
+
+def with_results(project: Project) -> list[str]:
+    """The datasets whose cells have a place in the tree."""
+    return [n for n in project.datasets if n in project.annotations or n in project.labels]
+
+
+def current_annotation(project: Project, name: str) -> Annotation | None:
+    """None for a reference dataset that was never refined. Old results are never handed out."""
+    if name not in with_results(project):
+        raise UserError(f"{name} has no results yet. Annotate it first.")
+    if project.is_out_of_date(name):
+        raise UserError(
+            f"The reference has changed since {name} was annotated, so its labels are out of "
+            "date. Annotate it again, then export."
+        )
+    return project.annotations.get(name)
+
+
+def cell_columns(project: Project, name: str) -> dict[str, Categories | np.ndarray]:
+    tree, annotation = project.tree, current_annotation(project, name)
+    nodes = project.cell_nodes(name)
+    names = {node.id: node.name for node in tree.nodes}
+    columns: dict[str, Categories | np.ndarray] = {"label": _looked_up(names, nodes)}
+    if annotation:
+        statuses = {status.value: status.name.lower() for status in Status}
+        groups = {group: group_name(group) for group in range(len(annotation.novel_groups))}
+        columns |= {
+            "status": _looked_up(statuses, annotation.status),
+            "best_leaf": _looked_up(names, annotation.best_leaf),
+            "confidence": annotation.confidence,
+            "novelty": annotation.novelty,
+            "novel_group": _looked_up(groups, novel_groups(annotation)),
+        }
+        if annotation.mislabelled_as is not None:
+            columns["looks_more_like"] = _looked_up(names, annotation.mislabelled_as)
+    terms = {node.id: node.ontology_term for node in tree.nodes if node.ontology_term}
+    columns["ontology_id"] = _looked_up(terms, nodes)
+    for title, level in levels(tree).items():
+        columns[title] = _looked_up({node: names[above] for node, above in level.items()}, nodes)
+    return columns
+
+
+def levels(tree: Tree) -> dict[str, dict[int, int]]:
+    """Each level's title, and each node's ancestor there.
+
+    A leaf stands for itself at all deeper levels. A branch has no entry below its own level.
+    """
+    paths = {node: tree.path(node) for node in tree.subtree() if node != ROOT}
+    return {
+        f"level_{depth}": {
+            node: path[min(depth, len(path) - 1)]
+            for node, path in paths.items()
+            if depth < len(path) or not tree.children(node)
+        }
+        for depth in range(1, max(map(len, paths.values()), default=1))
+    }
+
+
+def novel_groups(annotation: Annotation) -> np.ndarray:
+    """Each cell's group, if it is novel by the present threshold."""
+    return np.where(annotation.status == Status.NOVEL, annotation.groups, NO_GROUP)
+
+
+def group_name(group: int) -> str:
+    return f"Novel group {group + 1}"
+
+
+def _looked_up(texts: dict[int, str], keys: np.ndarray) -> Categories:
+    values = [texts.get(key) for key in range(int(keys.max(initial=MISSING)) + 1)]
+    return Categories.coded(values, keys)

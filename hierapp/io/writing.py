@@ -1,0 +1,125 @@
+"""Writing a file whole or not at all, and saying why not in the user's terms."""
+
+from __future__ import annotations
+
+import errno
+import os
+import secrets
+import shutil
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from hierapp.model.errors import UserError
+
+NO_SPACE = "the disk is full. Free some space, or choose another disk"
+NO_PERMISSION = "you may not write there, or another program has it open. Choose another place"
+NO_FOLDER = "its folder is not there. Reconnect its drive, or choose another folder"
+CAUSES = {
+    errno.ENOSPC: NO_SPACE,
+    errno.EDQUOT: NO_SPACE,
+    errno.EFBIG: "the disk cannot hold a file so large. Choose another disk",
+    errno.EACCES: NO_PERMISSION,
+    errno.EPERM: NO_PERMISSION,
+    errno.EROFS: NO_PERMISSION,
+    errno.ENOENT: NO_FOLDER,
+    errno.ENOTDIR: NO_FOLDER,
+    errno.ESTALE: NO_FOLDER,
+    errno.EIO: "the disk is full, or was disconnected. Check it, or choose another place",
+}
+# On Windows a file keeps the access list of the folder that it was made in, so a private draft
+# folder would shut colleagues out of the finished file.
+DRAFT_MODE = 0o700 if os.name == "posix" else 0o777
+
+
+def cannot_write(path: Path, cause: str) -> UserError:
+    return UserError(f"{path} could not be written: {cause}.")
+
+
+@contextmanager
+def explaining(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        other = f"{error.strerror or error}. Choose another place"
+        raise cannot_write(path, CAUSES.get(error.errno or 0, other)) from error
+
+
+def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Call before the work, so that none is wasted on a file that cannot be written."""
+    sources, taken = list(inputs), set()
+    for path in outputs:
+        with explaining(path):
+            target = _writable_target(path)
+            if any(
+                source.exists() and path.exists() and path.samefile(source) for source in sources
+            ):
+                raise cannot_write(path, "it is one of the input files. Choose another name")
+        if target in taken:
+            raise cannot_write(path, "two results would share it. Give each its own name")
+        taken.add(target)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a private draft to write. If all goes well, it takes the place of `path`."""
+    with explaining(path):
+        target = _writable_target(path)
+        folder = target.with_name(_draft_prefix(target) + secrets.token_hex(4))
+        folder.mkdir(DRAFT_MODE)
+        try:
+            yield (draft := folder / f"draft{target.suffix}")
+            with draft.open("rb+") as written:
+                os.fsync(written.fileno())
+            if target.exists():
+                _copy_permissions(target, draft)
+            draft.replace(target)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+        _sync_folder(target.parent)
+        remove_drafts(target)
+
+
+def remove_drafts(target: Path) -> None:
+    """Removes what a killed writer left beside `target`."""
+    with suppress(OSError):
+        for folder in target.parent.glob(_draft_prefix(target) + "*"):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _writable_target(path: Path) -> Path:
+    if path.exists() and not path.is_file():
+        raise cannot_write(path, "it is a folder or a device. Give the name of a file")
+    target = Path(os.path.realpath(path))
+    if not target.parent.is_dir():
+        raise cannot_write(path, NO_FOLDER)
+    if not all(os.access(place, os.W_OK) for place in (target, target.parent) if place.exists()):
+        raise cannot_write(path, NO_PERMISSION)
+    return target
+
+
+def _draft_prefix(target: Path) -> str:
+    # A digest of the name, since the name itself may be as long as the system allows.
+    return f".hierapp-{zlib.crc32(os.fsencode(target.name)):08x}-"
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    if os.name == "posix":
+        owned = old.stat()
+        for user in (-1, owned.st_uid):
+            with suppress(OSError):  # Only root may give a file away; anyone may keep its group.
+                os.chown(new, user, owned.st_gid)
+    with suppress(OSError):  # Some shares have no permissions to set.
+        shutil.copystat(old, new)  # This carries access lists too.
+        os.utime(new)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Makes a rename outlast a power cut, where the system lets a folder be opened."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
