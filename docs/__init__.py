@@ -1,0 +1,1 @@
+"""The manual, installed with the package so that Help can show it offline."""
