@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
 from hierapp.model.categories import Categories
 from hierapp.model.counts import Counts
 from hierapp.model.errors import UserError
+from hierapp.model.progress import SILENT, Progress
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +35,28 @@ class Dataset:
     # What the import chose and why, a sentence each.
     notes: tuple[str, ...] = ()
     simulated: bool = False
+    # Each antibody's count in each cell. They are never taken for genes.
+    antibodies: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def n_cells(self) -> int:
         return len(self.cells)
+
+    def take(self, cells: np.ndarray, progress: Progress = SILENT) -> Dataset:
+        """Only these cells, given as ascending positions."""
+        kept = np.zeros(self.n_cells, dtype=bool)
+        kept[cells] = True
+        counts = self.counts and Counts.of(
+            piece[kept[rows]] for rows, piece in self.counts.pieces(progress)
+        )
+        return replace(
+            self,
+            cells=tuple(compress(self.cells, kept.tolist())),
+            counts=counts,
+            columns={title: values.take(cells) for title, values in self.columns.items()},
+            measures={title: values[cells] for title, values in self.measures.items()},
+            antibodies={name: values[cells] for name, values in self.antibodies.items()},
+        )
 
     def column(self, name: str) -> Categories:
         if name not in self.columns:

@@ -1,0 +1,118 @@
+"""Examines every matrix of a file, and chooses the one to use."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from scipy import sparse
+
+from hierapp.io.readers.genes import share_known
+from hierapp.io.readers.source import Features, Matrix, Pieces
+from hierapp.io.readers.values import Kind, Values
+from hierapp.model.errors import UserError
+from hierapp.model.progress import Progress
+
+GENE_KIND = re.compile(r"gene ?expression|gex|rna|genes?|", re.IGNORECASE)
+ANTIBODY_KIND = re.compile(r"antibody.*|adt|ab|prot(ein)?s?|cite.*", re.IGNORECASE)
+# Only a part of each gene's expression.
+PARTIAL = re.compile(r"unspliced|ambiguous|nascent|intron|spanning|velocity", re.IGNORECASE)
+CORRECTED = re.compile(
+    r"\bsct\b|integrated|imput|magic|corrected|denoised|decont|soupx|scale", re.IGNORECASE
+)
+NAMED_COUNTS = re.compile(r"(?<!log)(?<!norm)counts?\b|umi", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Examined:
+    place: str
+    values: Values
+    n_genes: int
+
+
+@dataclass(frozen=True)
+class Choice:
+    examined: list[Examined]
+    chosen: Examined
+    features: Features
+    # All of the chosen matrix, with finite values and no stored zeros.
+    pieces: Pieces
+
+
+def choose_matrix(matrices: Sequence[Matrix], progress: Progress) -> Choice:
+    """`progress` runs on while the choice's pieces are read."""
+    examined: list[Examined] = []
+    best = None
+    done = 0.0
+
+    def hear(_stage: str, share: float) -> None:
+        nonlocal done
+        progress(done := max(done, share))
+
+    for matrix in matrices:
+        genes = positions_of(GENE_KIND, matrix.features)
+        if not len(genes):
+            continue
+        pieces = map(_tidied, matrix.read(Progress(hear)))
+        opening = [next(pieces)]
+        while not opening[-1].nnz and (piece := next(pieces, None)) is not None:
+            opening.append(piece)
+        first = select(opening[-1], genes)
+        examined.append(Examined(matrix.place, Values.of(first), len(genes)))
+        rank = _rank(examined[-1], first, matrix.features if len(matrices) > 1 else None)
+        if best is None or rank < best[0]:
+            best = rank, Choice(examined, examined[-1], matrix.features, chain(opening, pieces))
+    if best is None:
+        raise UserError("It holds no matrix of gene expression. Choose the file with the counts.")
+    if best[1].chosen.values.kind >= Kind.SCALED:
+        raise no_counts(examined)
+    return best[1]
+
+
+def no_counts(examined: Sequence[Examined]) -> UserError:
+    found = "; ".join(f"{one.place} holds {one.values.description}" for one in examined)
+    return UserError(
+        f"It has no counts, and nothing from which they can be worked out: {found}. "
+        "Ask for a copy with the raw counts, or with log-normalised values."
+    )
+
+
+def positions_of(kind: re.Pattern[str], features: Features) -> np.ndarray:
+    kinds = features.kinds or [""] * len(features.names)
+    wanted = {text for text in set(kinds) if kind.fullmatch(text)}
+    return np.flatnonzero([text in wanted for text in kinds])
+
+
+def select(rows: sparse.csr_array, features: np.ndarray) -> sparse.csr_array:
+    return rows if len(features) == rows.shape[1] else rows[:, features]
+
+
+def _tidied(rows: sparse.csr_array) -> sparse.csr_array:
+    """Joining studies leaves NaN for the genes that one of them lacks."""
+    if not np.isfinite(rows.data).all():
+        if np.isinf(rows.data).any():
+            # The logarithm of zero, or a division by it: no more use than a scaled value.
+            rows.data = np.where(np.isinf(rows.data), -1, rows.data)
+        rows.data = np.nan_to_num(rows.data)
+    if not rows.data.all():
+        rows = rows.copy()
+        rows.eliminate_zeros()
+    return rows
+
+
+def _rank(matrix: Examined, first: sparse.csr_array, features: Features | None) -> tuple:
+    """Lower is better."""
+    kind = matrix.values.kind
+    return (
+        kind >= Kind.SCALED,
+        features is not None and share_known(features.names) < 0.2,
+        bool(PARTIAL.search(matrix.place)) or first.data.max(initial=0) == 1,
+        kind == Kind.APPROXIMATE,
+        bool(CORRECTED.search(matrix.place)),
+        kind,
+        -matrix.n_genes,
+        not NAMED_COUNTS.search(matrix.place),
+    )
