@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import zstandard
 
-from hierapp.io.bundle.codec import Place, require
+from hierapp.io.bundle.codec import Place
 from hierapp.model.annotation import NO_GROUP, Annotation
 from hierapp.model.categories import MISSING, Categories
 from hierapp.model.counts import Block
@@ -22,16 +22,20 @@ MAX_DEPTH = 200
 MAX_BLOCK_ENTRIES = 2**27
 
 
-def check_tree(tree: Tree) -> None:
+def is_sound(tree: Tree) -> bool:
     ids = {node.id for node in tree.nodes}
-    require(len(ids) == len(tree) <= MAX_NODES and ROOT in ids)
-    require(min(ids) >= 0 and max(ids) < tree.next_id <= 100 * MAX_NODES)
-    require(all(n.parent is None if n.id == ROOT else n.parent in ids for n in tree.nodes))
+    if not (
+        len(ids) == len(tree) <= MAX_NODES
+        and min(ids, default=None) == ROOT
+        and max(ids) < tree.next_id <= 100 * MAX_NODES
+        and all(n.parent is None if n.id == ROOT else n.parent in ids for n in tree.nodes)
+    ):
+        return False
     depths: dict[int | None, int] = {None: -1}
     for node in tree.subtree():
         depths[node] = depths[tree[node].parent] + 1
     # Nodes in a cycle cannot be reached from the root.
-    require(ids <= depths.keys() and max(depths.values()) <= MAX_DEPTH)
+    return ids <= depths.keys() and max(depths.values()) <= MAX_DEPTH
 
 
 def misfits(project: Project) -> Iterator[Place]:
@@ -60,10 +64,11 @@ def labels_fit(labels: Categories, dataset: Dataset, tree: Tree) -> bool:
 
 def _dataset_fits(dataset: Dataset) -> bool:
     counts, n_cells = dataset.counts, dataset.n_cells
+    numbers = (*dataset.measures.values(), *dataset.antibodies.values())
     return (
         len(dataset.genes) == len(dataset.gene_names)
         and all(_categories_fit(column, n_cells) for column in dataset.columns.values())
-        and all(measure.shape == (n_cells,) for measure in dataset.measures.values())
+        and all(values.shape == (n_cells,) for values in numbers)
         and (
             counts is None
             or (

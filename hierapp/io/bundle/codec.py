@@ -15,6 +15,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
+from hierapp import __version__
 from hierapp.model.errors import UserError
 
 # A longer tuple of texts is stored in chunks, like an array.
@@ -103,7 +104,11 @@ class Decoder:
         stated = expect(data.pop("@type", kind.__name__), str)
         require(stated in (family := _family(kind)))
         fields = _fields(family[stated])
-        require(data.keys() <= fields.keys())
+        if unknown := data.keys() - fields.keys():
+            raise UserError(
+                f"This project was saved by another version of hierapp: version {__version__} does "
+                f"not know its {stated}.{min(unknown):.40}. Open it with the version that saved it."
+            )
         values = {name: self.decode(data[name], fields[name], (*place, name)) for name in data}
         return _construct(family[stated], **values)
 

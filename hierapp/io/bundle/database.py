@@ -77,6 +77,7 @@ class Database:
             self._run("DELETE FROM chunks WHERE name = ?", (name,))
         for name in progress.over([name for name in new if name not in present]):
             self._run("INSERT INTO chunks VALUES (?, ?)", (name, new[name]))
+        progress(1)
 
     def check_format(self, path: Path) -> None:
         if self._one("PRAGMA application_id", int) != APPLICATION_ID:

@@ -70,6 +70,7 @@ class ProjectFile:
                 )
             packed.write(target, progress.part(0.5, 1))
         self.revision, self.stock = name_of(packed.manifest), packed.stock
+        writing.remove_drafts(self.path)
 
     def close(self) -> None:
         self._lock.release()

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 
 from hierapp.io.bundle import checks
-from hierapp.io.bundle.codec import Malformed, Place
+from hierapp.io.bundle.codec import Malformed, Place, require
 from hierapp.model.errors import UserError
 from hierapp.model.project import Project
 from hierapp.model.tree import Node
@@ -40,7 +40,7 @@ def beyond_rescue(name: str) -> Iterator[None]:
 
 
 def require_whole(name: str, project: Project, lost: list[Place]) -> Project:
-    checks.check_tree(project.tree)
+    require(checks.is_sound(project.tree))
     misfits = list(checks.misfits(project))
     if lost or misfits:
         raise Damaged(name, _mended(_without(project, misfits)), lost or misfits)

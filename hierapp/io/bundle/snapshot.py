@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from hierapp.io.bundle import chunks, codec
+from hierapp.io.bundle import checks, chunks, codec
 from hierapp.io.bundle.chunks import Pointer
 from hierapp.io.bundle.codec import Malformed, Place, expect
 from hierapp.io.bundle.database import MAX_MANIFEST_BYTES, Database
@@ -37,6 +37,11 @@ class Packed:
 
 def pack(project: Project, held: Stock, lent: Stock, progress: Progress, **notes: Any) -> Packed:
     """The file has what is `held` already, and another file will supply what is `lent`."""
+    if not checks.is_sound(project.tree):  # It would be saved, but never open again.
+        raise UserError(
+            f"A project holds one tree of at most {checks.MAX_NODES:,} types and "
+            f"{checks.MAX_DEPTH} levels. Undo the change that took it beyond that."
+        )
     stock: dict[int, tuple[Any, Pointer]] = {}
 
     def store(value: Any) -> Pointer:
