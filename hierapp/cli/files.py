@@ -1,7 +1,31 @@
+"""`hierapp inspect`: what importing a file finds, and what it chooses."""
+
 from __future__ import annotations
 
 import argparse
+import json
+from pathlib import Path
+
+from hierapp.cli.bar import progress_bar
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
-    pass
+    parser = commands.add_parser("inspect", help="say what a file of cells holds")
+    parser.add_argument("file", type=Path, help="a file of cells, or a Cell Ranger folder")
+    parser.add_argument("--label-sheet", type=Path, metavar="SHEET", help="join these labels to it")
+    parser.add_argument("--json", action="store_true", help="print the facts as JSON")
+    parser.set_defaults(run=inspect)
+
+
+def inspect(arguments: argparse.Namespace) -> None:
+    from dataclasses import replace
+
+    from hierapp.io.readers.facts import facts, summary
+    from hierapp.io.readers.label_sheet import with_label_sheet
+    from hierapp.io.reading import survey
+
+    with progress_bar() as progress:
+        found = survey(arguments.file, progress)
+    if arguments.label_sheet:
+        found = replace(found, dataset=with_label_sheet(found.dataset, arguments.label_sheet))
+    print(json.dumps(facts(found), indent=2) if arguments.json else "\n".join(summary(found)))

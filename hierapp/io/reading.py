@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import h5py
 
-from hierapp.io.readers import cell_ranger, h5ad, hdf5
+from hierapp.io.readers import cell_ranger, h5ad, h5mu, h5seurat, hdf5, loom
 from hierapp.io.readers.failures import explained
+from hierapp.io.readers.joining import join_runs
 from hierapp.io.readers.runs import find_runs, run_name
 from hierapp.io.readers.source import Source
 from hierapp.io.readers.survey import Survey, survey_source
@@ -19,7 +19,15 @@ from hierapp.model.dataset import Dataset
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
 
-HDF5_FORMATS = (h5ad, cell_ranger)
+HDF5_FORMATS = (h5mu, h5ad, h5seurat, loom, cell_ranger)
+ARCHIVE = re.compile(r".*\.(zip|tar|tgz|tar\.gz|7z|rar)")
+NOT_READ = {
+    ".cloupe": "Choose the filtered_feature_bc_matrix from the same run.",
+    ".hier": "That is a project: open it instead.",
+    ".qs": "In R, save the object again with saveRDS(object, file).",
+    ".qs2": "In R, save the object again with saveRDS(object, file).",
+    ".zarr": "Ask for the same data as an .h5ad file.",
+}
 
 
 def read_dataset(path: Path | str, progress: Progress = SILENT) -> Dataset:
@@ -29,27 +37,49 @@ def read_dataset(path: Path | str, progress: Progress = SILENT) -> Dataset:
 
 def survey(path: Path | str, progress: Progress = SILENT) -> Survey:
     path = Path(os.path.abspath(path))  # noqa: PTH100 - a link keeps its own name
-    name = run_name(path)
-    progress = progress.part(0, 1, f"Reading {name}")
     with explained(path):
-        if path.is_dir():
-            (path,) = find_runs(path).values()
-        with _opened(path) as source:
-            return survey_source(name, source, progress)
+        name = run_name(path)
+        progress = progress.part(0, 1, f"Reading {name}")
+        _check_readable(path)
+        runs = find_runs(path) if path.is_dir() else {name: path}
+        if len(runs) == 1:
+            found = _survey_file(name, *runs.values(), progress)
+        else:
+            surveys = {}
+            for run, part in progress.part(0, 0.95).split(runs):
+                with explained(Path(run)):
+                    surveys[run] = _survey_file(run, runs[run], part)
+            found = join_runs(name, surveys, progress.part(0.95, 1))
+    return replace(found, dataset=replace(found.dataset, source=str(path)))
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[Source]:
-    if not path.stat().st_size:
+def _check_readable(path: Path) -> None:
+    if not path.stat().st_size and not path.is_dir():
         raise UserError("It is empty. Copy or save it again.")
+    if way_out := NOT_READ.get(path.suffix.lower()):
+        raise UserError(f"hierapp does not read cells from {path.suffix} files. {way_out}")
+    if ARCHIVE.fullmatch(path.name.lower()) and not path.is_dir():
+        raise UserError("It is an archive. Unpack it, and add the file or folder inside.")
+
+
+def _survey_file(name: str, path: Path, progress: Progress) -> Survey:
     if h5py.is_hdf5(path) or re.fullmatch(r"\.(h5\w*|loom)", path.suffix.lower()):
         with hdf5.opened(path) as file:
-            reader = next((reader for reader in HDF5_FORMATS if reader.recognises(file)), None)
-            if reader is None:
-                raise UserError(
-                    "It is an HDF5 file, but not h5ad, h5mu, h5Seurat, loom or a Cell Ranger "
-                    "matrix. From Cell Ranger, choose filtered_feature_bc_matrix.h5."
-                )
-            yield reader.read(file)
-    else:
-        yield cell_ranger.read_folder(path)
+            return survey_source(name, _read_hdf5(file), progress)
+    if cell_ranger.MEMBER.fullmatch(path.name):
+        return survey_source(name, cell_ranger.read_folder(path), progress)
+    from hierapp.io.readers import count_table, r_data, r_objects
+
+    is_r = path.suffix.lower() in (".rds", ".rda", ".rdata") or r_data.is_r_data(path)
+    source = (r_objects if is_r else count_table).read(path, progress.part(0, 0.7))
+    return survey_source(name, source, progress.part(0.7, 1))
+
+
+def _read_hdf5(file: h5py.File) -> Source:
+    for reader in HDF5_FORMATS:
+        if reader.recognises(file):
+            return reader.read(file)
+    raise UserError(
+        "It is an HDF5 file, but not h5ad, h5mu, h5Seurat, loom or a Cell Ranger matrix. "
+        "From Cell Ranger, choose filtered_feature_bc_matrix.h5."
+    )

@@ -17,7 +17,7 @@ LABEL_NAMES = (
     r"cell(type|label|annotation)s?",
     r"(author|final|manual|curated|original)(cell)?(type|label|annotation)s?",
     r"labels?|annotations?",
-    r".*celltype(?!.*(ontology|id$)).*",
+    r"(?!suspension).*celltype(?!.*(ontology|id$)).*",
     r".*(annot|label|cellontologyclass|subclass|cellclass|cellstate).*|ann(finest)?level.*",
     r"celltypeontologytermid",
     r"clusters?(id|name|label)?|(active|cell)?ident(ity|s)?|type|class",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-TOTAL, DETECTED, MITOCHONDRIAL = "Total counts", "Genes detected", "Mitochondrial %"
+MEASURES = TOTAL, DETECTED, MITOCHONDRIAL = "Total counts", "Genes detected", "Mitochondrial %"
 
 
 def quality_measures(rows: sparse.csr_array, mitochondrial: np.ndarray) -> dict[str, np.ndarray]:

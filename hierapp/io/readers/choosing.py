@@ -10,14 +10,13 @@ from itertools import chain
 import numpy as np
 from scipy import sparse
 
+from hierapp.io.readers.features import GENE_KIND, KNOWN, positions_of
 from hierapp.io.readers.genes import share_known
 from hierapp.io.readers.source import Features, Matrix, Pieces
 from hierapp.io.readers.values import Kind, Values
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 
-GENE_KIND = re.compile(r"gene ?expression|gex|rna|genes?|", re.IGNORECASE)
-ANTIBODY_KIND = re.compile(r"antibody.*|adt|ab|prot(ein)?s?|cite.*", re.IGNORECASE)
 # Only a part of each gene's expression.
 PARTIAL = re.compile(r"unspliced|ambiguous|nascent|intron|spanning|velocity", re.IGNORECASE)
 CORRECTED = re.compile(
@@ -80,12 +79,6 @@ def no_counts(examined: Sequence[Examined]) -> UserError:
     )
 
 
-def positions_of(kind: re.Pattern[str], features: Features) -> np.ndarray:
-    kinds = features.kinds or [""] * len(features.names)
-    wanted = {text for text in set(kinds) if kind.fullmatch(text)}
-    return np.flatnonzero([text in wanted for text in kinds])
-
-
 def select(rows: sparse.csr_array, features: np.ndarray) -> sparse.csr_array:
     return rows if len(features) == rows.shape[1] else rows[:, features]
 
@@ -108,7 +101,7 @@ def _rank(matrix: Examined, first: sparse.csr_array, features: Features | None) 
     kind = matrix.values.kind
     return (
         kind >= Kind.SCALED,
-        features is not None and share_known(features.names) < 0.2,
+        features is not None and share_known(features.names) < KNOWN,
         bool(PARTIAL.search(matrix.place)) or first.data.max(initial=0) == 1,
         kind == Kind.APPROXIMATE,
         bool(CORRECTED.search(matrix.place)),

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from hierapp.io.readers.numbers import GAPS
 from hierapp.io.readers.source import MAX_COLUMNS, Column, within
 from hierapp.model.categories import MISSING, Categories
 from hierapp.model.columns import number_text, numbers_as_names
@@ -49,9 +51,44 @@ def names_and_measures(
     return {title: values for title, values in names.items() if values.values}, measures
 
 
+def with_identities(
+    columns: dict[str, Column], identities: Column | None, n_cells: int
+) -> dict[str, Column]:
+    """Seurat's active identities are usually a copy of a column, but may be the only labels."""
+    if not isinstance(identities, Categories) or len(identities) != n_cells:
+        return columns
+    copied = any(
+        isinstance(c, Categories) and c.digest == identities.digest for c in columns.values()
+    )
+    return columns if copied else {**columns, "active.ident": identities}
+
+
 def _name(value: Any) -> str | None:
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     if isinstance(value, float):
         return number_text(value)
     return None if value is None else str(value).strip() or None
+
+
+def from_texts(texts: Sequence[str]) -> Column:
+    """A column of a text table, which is of numbers if all its values are."""
+    names = column(np.array(texts, dtype=object))
+    assert isinstance(names, Categories)
+    known = [text for text in names.values if text.lower() not in GAPS]
+    # "01" and "1.10" are names, which would change as numbers.
+    if not known or not all(
+        re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+(e-?\d+)?)?", t) for t in known
+    ):
+        return names
+    numbers = [np.nan if text.lower() in GAPS else float(text) for text in names.values]
+    if len(names.values) <= MAX_NUMBERED_VALUES and not all(n % 1 == 0 for n in map(float, known)):
+        return names
+    return np.array([*numbers, np.nan])[names.codes]
+
+
+def placed(values: Column, rows: np.ndarray) -> Column:
+    """The values in these rows, with a gap for -1."""
+    if isinstance(values, Categories):
+        return Categories.coded(values.values, np.append(values.codes, MISSING)[rows])
+    return np.append(values, np.nan)[rows]

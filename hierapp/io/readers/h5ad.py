@@ -11,7 +11,7 @@ import h5py
 import numpy as np
 
 from hierapp.io.readers.columns import column, factor
-from hierapp.io.readers.genes import ENSEMBL_ID, share_known
+from hierapp.io.readers.features import features_of
 from hierapp.io.readers.hdf5 import dense_cells, sparse_cells, text, texts, vector
 from hierapp.io.readers.source import MAX_COLUMNS, Column, Features, Matrix, Source, within
 from hierapp.model.categories import Categories
@@ -116,34 +116,6 @@ def _matrix(
         layout = text(node.attrs.get("encoding-type", node.attrs.get("h5sparse_format", "csr")))
         return Matrix(place, features, partial(sparse_cells, node, shape, layout.startswith("csr")))
     return None
-
-
-def features_of(index: list[str], columns: dict[str, Column]) -> Features:
-    """Symbols and ids are told by what they look like, since their columns have many names."""
-    worded = {
-        title: values
-        for title, values in columns.items()
-        if isinstance(values, Categories) and len(values) == len(index)
-    }
-    kinds = next((worded[t] for t in ("feature_types", "feature_type") if t in worded), None)
-    # CELLxGENE uses the same title for the kind of gene, such as protein_coding.
-    if kinds and not {"gene expression", "gex", "peaks"} & {k.lower() for k in kinds.values}:
-        kinds = None
-    namings = [index, *(as_texts(v) for v in worded.values() if len(v.values) > len(index) / 2)]
-    ids = next((names for names in namings if _are_ids(names)), None)
-    symbols = [names for names in namings if not _are_ids(names)]
-    best = index
-    if len(namings) > 1 and (ids is index or share_known(index) < 0.2):
-        best = max(symbols, key=share_known, default=index)
-        if share_known(best) < 0.2:
-            best = ids or index
-        best = [name or fallback for name, fallback in zip(best, index, strict=True)]
-    return Features(best, ids, kinds and as_texts(kinds))
-
-
-def _are_ids(names: list[str]) -> bool:
-    sample = names[:: max(1, len(names) // 100)]
-    return sum(bool(ENSEMBL_ID.match(name)) for name in sample) > 0.6 * len(sample)
 
 
 def _antibodies(group: h5py.Group, n_cells: int) -> Matrix | None:

@@ -39,7 +39,7 @@ def find_runs(folder: Path) -> dict[str, Path]:
             found.setdefault(run, []).append(Path(root, name))
     if not found:
         raise UserError(
-            "This folder holds no Cell Ranger matrix (matrix.mtx or filtered_feature_bc_matrix.h5). "
+            "This folder holds no Cell Ranger matrix (matrix.mtx or an .h5 file). "
             "Choose a run's folder, or add the files inside it one by one."
         )
     # `cellranger multi` keeps a raw matrix of all samples beside the filtered one of each.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -100,7 +101,7 @@ def compressed_pieces(
         raise ValueError("the index of a sparse matrix is out of order")
     cuts = np.searchsorted(starts, np.arange(0, starts[-1], ENTRIES_PER_BLOCK)).tolist()
     bounds = sorted({0, *cuts, len(starts) - 1})
-    for first, last in progress.over(list(zip(bounds, bounds[1:], strict=False))):
+    for first, last in progress.over(list(pairwise(bounds))):
         entries = slice(starts[first], starts[last])
         columns = positions[entries]
         # SciPy does not check this, and would crash.
@@ -126,3 +127,12 @@ def transposed(genes_by_cells: Iterable[sparse.csr_array], progress: Progress) -
             bands.setdefault((first, tile.n_genes), []).extend(tile.blocks)
     for first, width in progress.over(list(bands)):
         yield Counts(tuple(bands.pop((first, width))), width).take().T.tocsr()
+
+
+def renumbered(rows: sparse.csr_array, places: np.ndarray, width: int) -> sparse.csr_array:
+    """With each column moved to its place. Those that share one are added together."""
+    moved = sparse.csr_array(
+        (rows.data.copy(), places[rows.indices], rows.indptr.copy()), (rows.shape[0], width)
+    )
+    moved.sum_duplicates()
+    return moved

@@ -9,19 +9,24 @@ import numpy as np
 from scipy import sparse
 
 from hierapp.io.readers.choosing import (
-    ANTIBODY_KIND,
-    GENE_KIND,
     Choice,
     Examined,
     choose_matrix,
     no_counts,
-    positions_of,
     select,
 )
 from hierapp.io.readers.columns import names_and_measures
 from hierapp.io.readers.droplets import smallest_cell
+from hierapp.io.readers.features import ANTIBODY_KIND, GENE_KIND, positions_of
 from hierapp.io.readers.genes import identify
-from hierapp.io.readers.source import MAX_ANTIBODIES, Matrix, Source, check_shape, within
+from hierapp.io.readers.source import (
+    MAX_ANTIBODIES,
+    Matrix,
+    Source,
+    check_shape,
+    renumbered,
+    within,
+)
 from hierapp.io.readers.values import TYPICAL_COUNT, Kind, Values
 from hierapp.model.columns import guess_columns
 from hierapp.model.counts import Counts
@@ -114,11 +119,7 @@ class _Reading:
                 self.protein_pieces.append(piece[:, self.proteins])
             rows = self._as_counts(select(piece, self.genes))
             if len(place_of) < len(places):
-                shape = rows.shape[0], len(place_of)
-                rows = sparse.csr_array(
-                    (rows.data, places[rows.indices], rows.indptr), shape, copy=True
-                )
-                rows.sum_duplicates()
+                rows = renumbered(rows, places, len(place_of))
             self.quality.append(quality_measures(rows, mitochondrial))
             yield rows
 
@@ -142,7 +143,7 @@ class _Reading:
                 "Raw counts are better, if you can get them."
             )
         notes += [
-            f"Not used: {other.place}, with {other.values.description} of {other.n_genes:,} genes."
+            f"Not used: {other.place} ({other.n_genes:,} genes; {other.values.description})."
             for other in self.choice.examined
             if other is not self.choice.chosen
         ]

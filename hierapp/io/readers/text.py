@@ -2,34 +2,63 @@
 
 from __future__ import annotations
 
+import bz2
 import gzip
 import io
-from collections.abc import Iterator
+import lzma
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
+
+import zstandard
 
 from hierapp.io.readers.source import MAX_BARCODES, within
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
 
-MAX_LINE = 100_000_000
+MAX_LINE = 50_000_000
+# A table of zeros packs about 200 to one.
+MAX_EXPANSION = 500
+ALWAYS_ALLOWED = 1 << 27
+UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": zstandard.open,
+}
 
 
-class _Watched(io.FileIO):
-    def __init__(self, path: Path, progress: Progress) -> None:
-        super().__init__(path)
-        self._progress, self._size = progress, max(path.stat().st_size, 1)
+class _Unpacked(io.RawIOBase):
+    def __init__(self, file: io.BufferedReader, size: int, progress: Progress) -> None:
+        opening = file.peek(8)
+        unpack = next((f for magic, f in UNPACKERS.items() if opening.startswith(magic)), None)
+        self._file, self._stream = file, unpack(file) if unpack else file
+        self._size, self._progress, self._n_read = max(size, 1), progress, 0
+
+    def readable(self) -> bool:
+        return True
 
     def readinto(self, buffer: Any) -> int:
-        self._progress(min(self.tell() / self._size, 1))
-        return super().readinto(buffer) or 0
+        self._progress(min(self._file.tell() / self._size, 1))
+        n_bytes = self._stream.readinto(buffer)
+        self._n_read += n_bytes
+        check_expansion(self._n_read, self._size)
+        return n_bytes
+
+
+def check_expansion(unpacked: int, packed: int) -> None:
+    if unpacked > max(ALWAYS_ALLOWED, MAX_EXPANSION * packed):
+        raise UserError(
+            f"It unpacks to over {MAX_EXPANSION} times its size, which is the limit. "
+            "If it is not damaged, unpack it first."
+        )
 
 
 @contextmanager
-def open_bytes(path: Path, progress: Progress = SILENT) -> Iterator[Any]:
-    with io.BufferedReader(_Watched(path, progress), 1 << 18) as file:
-        yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+def open_bytes(path: Path, progress: Progress = SILENT) -> Iterator[BinaryIO]:
+    with path.open("rb") as file:
+        yield io.BufferedReader(_Unpacked(file, path.stat().st_size, progress), 1 << 18)
 
 
 def lines(path: Path, progress: Progress = SILENT) -> Iterator[str]:
@@ -52,8 +81,8 @@ def lines(path: Path, progress: Progress = SILENT) -> Iterator[str]:
 def read_lines(path: Path) -> list[str]:
     """Those that are not blank."""
     kept: list[str] = []
-    for line in lines(path):
+    for number, line in enumerate(lines(path), 1):
+        within(MAX_BARCODES, number, "lines or more")
         if not line.isspace():
             kept.append(line.rstrip("\n"))
-            within(MAX_BARCODES, len(kept), "lines or more")
     return kept

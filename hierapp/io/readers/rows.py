@@ -1,0 +1,104 @@
+"""The rows of a table as people save it: any common separator, or an Excel workbook."""
+
+from __future__ import annotations
+
+import csv
+import re
+import warnings
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from hierapp.io.readers.source import MAX_BARCODES, within
+from hierapp.io.readers.text import check_expansion, lines
+from hierapp.model.columns import number_text
+from hierapp.model.errors import UserError
+from hierapp.model.progress import SILENT, Progress
+
+LINES_EXAMINED = 50
+MAX_WORKBOOK_BYTES = 2_000_000_000
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    fields: list[str]
+
+    def filled(self) -> int:
+        return len(self.fields) - self.fields.count("")
+
+
+@dataclass(frozen=True)
+class Table:
+    # None in a workbook.
+    separator: str | None
+    # Those that are not blank.
+    rows: Iterator[Row]
+
+
+def open_table(path: Path, progress: Progress = SILENT) -> Table:
+    suffix = path.suffix.lower()
+    if suffix in (".xls", ".ods", ".numbers"):
+        raise UserError(f'hierapp does not read {suffix} files. Save it as .xlsx or "CSV UTF-8".')
+    if suffix in (".xlsx", ".xlsm"):
+        return Table(None, _not_blank(enumerate(_workbook_rows(path, progress), 1)))
+    text = lines(path, progress)
+    opening = list(islice(text, LINES_EXAMINED))
+    separator = _separator(opening)
+    spaced = separator == " "
+    reader = csv.reader(
+        (line.strip() if spaced else line for line in chain(opening, text)),
+        delimiter=separator,
+        skipinitialspace=True,
+    )
+    return Table(separator, _not_blank((reader.line_num, fields) for fields in reader))
+
+
+def _separator(opening: list[str]) -> str:
+    """The one that cuts most lines into the same number of fields."""
+    unquoted = [re.sub(r'"[^"]*"', "", line) for line in opening]
+
+    def agreement(separator: str) -> int:
+        tally = Counter(line.count(separator) for line in unquoted if separator in line)
+        return max(tally.values(), default=0)
+
+    best = max("\t;,|", key=agreement)
+    return best if agreement(best) > agreement(" ") / 4 else " "
+
+
+def _not_blank(rows: Iterator[tuple[int, list[str]]]) -> Iterator[Row]:
+    for line, fields in rows:
+        within(MAX_BARCODES, line, "lines or more")
+        if any(map(str.strip, fields)):
+            yield Row(line, fields)
+
+
+def _workbook_rows(path: Path, progress: Progress) -> Iterator[list[str]]:
+    """Of its longest sheet. A formula gives the value that was saved with it."""
+    import openpyxl
+
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    check_expansion(size, path.stat().st_size)
+    within(MAX_WORKBOOK_BYTES, size, "bytes when unpacked")
+    with path.open("rb") as file:
+        with warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+        sheet = max(book.worksheets, key=lambda sheet: sheet.max_row or 0)
+        n_rows = sheet.max_row or 1
+        # Some programs state a wrong size, which would cut the table short.
+        sheet.reset_dimensions()
+        width = 0
+        for number, values in enumerate(sheet.iter_rows(values_only=True)):
+            progress(min(number / n_rows, 1))
+            width = max(width, len(values))
+            yield [*map(_cell_text, values), *[""] * (width - len(values))]
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, float):
+        return number_text(value) or ""
+    return "" if value is None else str(value)
