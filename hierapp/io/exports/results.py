@@ -6,19 +6,23 @@ import numpy as np
 
 from hierapp.model.annotation import NO_GROUP, Annotation, Status
 from hierapp.model.categories import MISSING, Categories
+from hierapp.model.dataset import Dataset
 from hierapp.model.errors import UserError
 from hierapp.model.project import Project
+from hierapp.model.tallies import placed
 from hierapp.model.tree import ROOT, Tree
 
+NOT_IN_REFERENCE = "Not in reference"
 
-def with_results(project: Project) -> list[str]:
-    """The datasets whose cells have a place in the tree."""
-    return [n for n in project.datasets if n in project.annotations or n in project.labels]
+
+def usual_datasets(project: Project) -> list[str]:
+    """The annotated datasets or, if there are none, the reference's."""
+    return [name for name in project.datasets if name in (project.annotations or project.labels)]
 
 
 def current_annotation(project: Project, name: str) -> Annotation | None:
     """None for a reference dataset that was never refined. Old results are never handed out."""
-    if name not in with_results(project):
+    if name not in placed(project):
         raise UserError(f"{name} has no results yet. Annotate it first.")
     if project.is_out_of_date(name):
         raise UserError(
@@ -74,7 +78,15 @@ def novel_groups(annotation: Annotation) -> np.ndarray:
 
 
 def group_name(group: int) -> str:
-    return f"Novel group {group + 1}"
+    return f"Group {group + 1}"
+
+
+def samples(dataset: Dataset) -> Categories:
+    """Each cell's batch or, without a batch column, the dataset's name."""
+    if dataset.batch_column is None:
+        return Categories((dataset.name,), np.zeros(dataset.n_cells, np.int32))
+    batches = dataset.column(dataset.batch_column)
+    return batches.assigned(np.flatnonzero(batches.codes == MISSING), "No batch")
 
 
 def _looked_up(texts: dict[int, str], keys: np.ndarray) -> Categories:

@@ -12,9 +12,9 @@ import zstandard
 from hierapp.io import bundle
 from hierapp.io.bundle import checks, chunks
 from hierapp.io.exports.cell_table import write_cell_table
-from hierapp.io.exports.results import with_results
 from hierapp.model.errors import UserError
 from hierapp.model.project import Project
+from hierapp.model.tallies import placed
 from hierapp.model.tree import Node, Tree
 from tests.io.handmade import HELPER, SAMPLE, STUDY, contents, handmade
 
@@ -130,7 +130,7 @@ def test_a_manifest_with_odd_values_gives_a_usable_project_or_an_error(path):
         with suppress(UserError):
             project = bundle.load(path)
             assert not list(checks.misfits(project))
-            write_cell_table(project, with_results(project), path.with_suffix(".csv"))
+            write_cell_table(project, placed(project), path.with_suffix(".csv"))
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,107 @@
+"""Exporting from the window: what, for which datasets, and where to."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from hierapp.gui.actions import Action
+from hierapp.gui.exporting.dialog import ExportDialog, needs_annotating
+from hierapp.gui.questions import ask, choose_files, present
+from hierapp.gui.session import Session
+from hierapp.gui.text import counted
+from hierapp.io.exports.file_names import file_name
+from hierapp.io.exports.formats import FORMATS
+from hierapp.model.progress import Progress
+from hierapp.model.project import Project
+from hierapp.model.settings import AnnotateSettings
+
+
+def export(session: Session, parent: QWidget, key: str = "") -> None:
+    present(ExportDialog(parent, session.project, key, partial(_choose_place, session, parent)))
+
+
+def actions(session: Session, parent: QWidget) -> list[Action]:
+    def shortcut(text: str, key: str, icon: str) -> Action:
+        run, tip = partial(export, session, parent, key), FORMATS[key].explanation
+        return Action(text, run, icon, tip=tip, enabled=lambda: session.project.reference)
+
+    return [
+        shortcut("Annotate and write reports…", "report", "file-pdf-box"),
+        shortcut("Hand over the reference…", "reference", "share-variant"),
+    ]
+
+
+def _choose_place(session: Session, parent: QWidget, key: str, names: Sequence[str]) -> None:
+    kind, start = FORMATS[key], partial(_start, session, key, names)
+    folder = session.path.parent if session.path else Path()
+    if kind.fills_folder(len(names)):
+        mode = QFileDialog.FileMode.Directory
+        choose_files(
+            parent, "Choose a folder", "", lambda paths: start(paths[0]), mode, str(folder)
+        )
+        return
+
+    def chosen(paths: list[Path]) -> None:
+        path = paths[0]
+        if path.suffix.lower() != kind.suffix:
+            path = path.with_name(path.name + kind.suffix)
+        if path != paths[0] and path.exists():
+            replace = Action("Replace", partial(start, path))
+            ask(parent, f"{path.name} exists. Replace it?", None, replace)
+        else:
+            start(path)
+
+    # A reference is never named after the project, whose name may be a patient's.
+    subject = names[0] if len(names) == 1 else session.path.stem if session.path else "hierapp"
+    stem = "reference" if key == "reference" else file_name(f"{subject} - {kind.title.lower()}")
+    name_filter, suggestion = f"{kind.title} (*{kind.suffix})", str(folder / (stem + kind.suffix))
+    choose_files(parent, kind.title, name_filter, chosen, QFileDialog.FileMode.AnyFile, suggestion)
+
+
+def _start(session: Session, key: str, names: Sequence[str], target: Path) -> None:
+    """Each sample is annotated in a job of its own, so that one which fails stops no other."""
+    written: list[Path] = []
+    skipped: list[str] = []
+    inputs = [session.path] if session.path else []
+
+    def write(project: Project, progress: Progress) -> Project:
+        from hierapp.jobs.export import export
+
+        ready = [
+            n for n in names if n in project.datasets and not needs_annotating(project, key, n)
+        ]
+        skipped[:] = [name for name in names if name not in ready]
+        if ready or not names:
+            written[:] = export(
+                project, {key: target}, ready, progress, inputs=inputs, replace_in_folders=False
+            )
+        return project
+
+    def announce() -> None:
+        if skipped:
+            session.report(f"Not annotated, and so not exported: {', '.join(skipped)}.")
+        if written:
+            what = written[0].name if len(written) == 1 else counted(len(written), "file")
+            address = QUrl.fromLocalFile(str(folder := written[0].parent))
+            show = Action("Open folder", partial(QDesktopServices.openUrl, address))
+            session.report(f"Wrote {what} in {folder}.", show, problem=False)
+
+    for name in names:
+        if needs_annotating(session.project, key, name):
+            session.run(f"Annotate {name}", partial(_annotate, name))
+    session.run("Export", write, announce)
+
+
+def _annotate(name: str, project: Project, progress: Progress) -> Project:
+    from hierapp.jobs.annotate import annotate
+
+    if name not in project.datasets:
+        return project
+    before = project.annotations.get(name)
+    return annotate(project, [name], before.settings if before else AnnotateSettings(), progress)

@@ -1,0 +1,125 @@
+"""Asks what to export, and for which datasets."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QGridLayout,
+    QHeaderView,
+    QListWidget,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from hierapp.gui.text import tooltip
+from hierapp.gui.widgets import PlainLabel
+from hierapp.io.exports.formats import FORMATS, Scope
+from hierapp.io.exports.results import usual_datasets
+from hierapp.model.project import Project
+
+KEYS = list(FORMATS)
+
+
+class ExportDialog(QDialog):
+    def __init__(
+        self, parent: QWidget, project: Project, key: str, start: Callable[[str, list[str]], object]
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Export")
+        self._project = project
+        self.formats = QListWidget()
+        self.formats.setAccessibleName("What to export")
+        self.formats.addItems([kind.title for kind in FORMATS.values()])
+        self.formats.setFixedWidth(self.formats.sizeHintForColumn(0) + 24)
+        self._title, self._explanation = PlainLabel(role="heading"), PlainLabel(wrap=True)
+        self.obstacle = PlainLabel(role="warning", wrap=True)
+        samples = [name for name in project.datasets if name not in project.labels]
+        ticked = samples if key == "report" and samples else usual_datasets(project)
+        self.datasets = _dataset_list(project, ticked)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.go = buttons.addButton("Export…", QDialogButtonBox.ButtonRole.AcceptRole)
+        self.go.setDefault(True)
+
+        details = QVBoxLayout()
+        for widget in (self._title, self._explanation, self.obstacle):
+            details.addWidget(widget)
+        details.addWidget(self.datasets, stretch=1)
+        details.addStretch()
+        grid = QGridLayout(self)
+        grid.setSpacing(12)
+        grid.addWidget(self.formats, 0, 0)
+        grid.addLayout(details, 0, 1)
+        grid.addWidget(buttons, 1, 0, 1, 2)
+        self.resize(760, 380)
+
+        self.formats.currentRowChanged.connect(self._show_format)
+        self.formats.setCurrentRow(KEYS.index(key or ("report" if project.annotations else "csv")))
+        self.datasets.itemChanged.connect(self._enable)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        self.accepted.connect(lambda: start(self.key, self.names()))
+
+    @property
+    def key(self) -> str:
+        return KEYS[self.formats.currentRow()]
+
+    def names(self) -> list[str]:
+        if FORMATS[self.key].scope is Scope.REFERENCE:
+            return []
+        ticked = Qt.CheckState.Checked
+        return [name for name, row in self._rows().items() if row.checkState(0) == ticked]
+
+    def _rows(self) -> dict[str, QTreeWidgetItem]:
+        root = self.datasets.invisibleRootItem()
+        return {name: root.child(row) for row, name in enumerate(self._project.datasets)}
+
+    def _show_format(self) -> None:
+        kind, project = FORMATS[self.key], self._project
+        self._title.setText(kind.title)
+        self._explanation.setText(kind.explanation)
+        is_tree = kind.scope is Scope.REFERENCE and self.key != "reference"
+        possible = project.reference is not None or (is_tree and len(project.tree) > 1)
+        self.obstacle.setText("" if possible else "There is no reference yet. Build one first.")
+        self.obstacle.setVisible(not possible)
+        self.datasets.setVisible(possible and kind.scope is not Scope.REFERENCE)
+        for name, row in self._rows().items():
+            row.setText(2, _state(project, self.key, name))
+        self._enable()
+
+    def _enable(self) -> None:
+        has_subject = FORMATS[self.key].scope is Scope.REFERENCE or bool(self.names())
+        self.go.setEnabled(has_subject and not self.obstacle.text())
+
+
+def needs_annotating(project: Project, key: str, name: str) -> bool:
+    if name in project.annotations:
+        return project.is_out_of_date(name)
+    return name not in project.labels or key == "report"
+
+
+def _state(project: Project, key: str, name: str) -> str:
+    done = "refined" if name in project.labels else "annotated"
+    if needs_annotating(project, key, name):
+        return f"Will be {done} {'again' if name in project.annotations else 'first'}"
+    return done.capitalize() if name in project.annotations else "As labelled"
+
+
+def _dataset_list(project: Project, ticked: list[str]) -> QTreeWidget:
+    table = QTreeWidget()
+    table.setHeaderLabels(["Dataset", "Cells", "Results"])
+    table.setRootIsDecorated(False)
+    table.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
+    table.header().setStretchLastSection(False)
+    table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+    table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+    for name, dataset in project.datasets.items():
+        row = QTreeWidgetItem(table, [name, f"{dataset.n_cells:,}"])
+        row.setToolTip(0, tooltip(name))
+        row.setCheckState(0, Qt.CheckState.Checked if name in ticked else Qt.CheckState.Unchecked)
+    return table

@@ -1,0 +1,89 @@
+"""What can be exported. The dialog and the command line derive from this list."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Scope(Enum):
+    REFERENCE = auto()  # One file, whatever datasets are chosen.
+    TOGETHER = auto()  # One file for all the chosen datasets.
+    EACH = auto()  # A file for each, so a folder if there are several.
+    RUNS = auto()  # Always a folder.
+
+
+@dataclass(frozen=True)
+class Format:
+    title: str
+    explanation: str
+    suffix: str
+    scope: Scope
+    needs_layout: bool = False
+
+    def fills_folder(self, n_datasets: int) -> bool:
+        return self.scope is Scope.RUNS or (self.scope is Scope.EACH and n_datasets > 1)
+
+
+# By the name of the command line's option.
+FORMATS = {
+    "report": Format(
+        "Report",
+        "A PDF for each sample: its fit to the reference, composition, embedding, novel groups, "
+        "and what made them.",
+        ".pdf",
+        Scope.EACH,
+        needs_layout=True,
+    ),
+    "csv": Format(
+        "Table of cells",
+        "A row for each cell, with its barcode, label at each level, status, confidence, novelty "
+        "and ontology id. For spreadsheets and Seurat's AddMetaData.",
+        ".csv",
+        Scope.TOGETHER,
+    ),
+    "counts": Format(
+        "Cell counts", "How many cells of each type each sample has.", ".csv", Scope.TOGETHER
+    ),
+    "h5ad": Format(
+        "Cells for Scanpy",
+        "An h5ad for each dataset, with its counts and columns, and hierapp's labels, latent "
+        "space and layout.",
+        ".h5ad",
+        Scope.EACH,
+        needs_layout=True,
+    ),
+    "loupe": Format(
+        "Files for Loupe",
+        "A category file and a projection file for each run, to import in Loupe Browser.",
+        ".csv",
+        Scope.RUNS,
+        needs_layout=True,
+    ),
+    "levels": Format(
+        "Tree as a table",
+        "A row for each type, and a column for each level.",
+        ".csv",
+        Scope.REFERENCE,
+    ),
+    "newick": Format(
+        "Tree as Newick", "The names of the types, for tree viewers.", ".nwk", Scope.REFERENCE
+    ),
+    "cas": Format(
+        "Tree as Cell Annotation Schema",
+        "The types with their ontology terms and notes, and the user names of their curators.",
+        ".json",
+        Scope.REFERENCE,
+    ),
+    "tree": Format(
+        "Tree as JSON", "Nested types, with each dataset's labels.", ".json", Scope.REFERENCE
+    ),
+    "reference": Format(
+        "Reference to hand over",
+        "A project that annotates and extends as this one does, without counts, barcodes, notes, "
+        "history, or the names of samples, donors and users. It keeps each reference cell's type "
+        "and a short summary of its expression.",
+        ".hier",
+        Scope.REFERENCE,
+    ),
+}

@@ -1,0 +1,117 @@
+"""A reference for another hospital: built from what it needs, so that nothing else comes along."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from hierapp.io.exports.private_names import Redactor
+from hierapp.model.categories import Categories
+from hierapp.model.dataset import Dataset
+from hierapp.model.errors import UserError
+from hierapp.model.project import Project
+from hierapp.model.reference import Matches, Summary
+from hierapp.model.tree import Label, Node, Tree, unused_name
+
+# The mean and variance of fewer cells come close to those cells' own counts.
+FEWEST_CELLS = 5
+# With as many factors as cells, a summary would give every cell back exactly.
+CELLS_PER_FACTOR = 4
+LABEL_COLUMN = "cell_type"
+
+
+def handed_over(project: Project) -> Project:
+    reference, redact = project.require_reference(), Redactor(project)
+    # Numbered so that they sort as the real names do, in case a result depends on their order.
+    width = len(str(len(project.labels)))
+    numbers = {name: number for number, name in enumerate(sorted(project.labels), start=1)}
+    aliases = {name: f"Study {numbers[name]:0{width}}" for name in project.labels}
+    new_labels: dict[Label, Label] = {}
+    datasets, labels, embeddings = {}, {}, {}
+    for name, alias in aliases.items():
+        old, embedding = project.labels[name], project.embeddings[name]
+        texts = _distinct([redact(text) for text in old.values])
+        new_labels |= {
+            Label(name, a): Label(alias, b) for a, b in zip(old.values, texts, strict=True)
+        }
+        labels[alias] = Categories.coded(texts, old.codes)
+        embeddings[alias] = replace(embedding, summary=_blurred(name, embedding.summary))
+        datasets[alias] = _bare(project.datasets[name], alias, labels[alias])
+    return Project(
+        datasets=datasets,
+        reference=reference,
+        tree=_tree(project.tree, new_labels, redact),
+        matches=project.matches and _matches(project.matches, new_labels),
+        labels=labels,
+        embeddings=embeddings,
+        layouts={aliases[name]: xy for name, xy in project.layouts.items() if name in aliases},
+    )
+
+
+def _bare(dataset: Dataset, alias: str, labels: Categories) -> Dataset:
+    return Dataset(
+        alias,
+        cells=tuple(map(str, range(1, dataset.n_cells + 1))),
+        genes=dataset.genes,
+        gene_names=dataset.gene_names,
+        counts=None,
+        columns={LABEL_COLUMN: labels},
+        label_column=LABEL_COLUMN,
+        simulated=dataset.simulated,
+    )
+
+
+def _blurred(name: str, summary: Summary) -> Summary:
+    """Says no more of a rare type's cells than of any other: a few numbers each."""
+    sizes = np.bincount(summary.groups, minlength=len(summary.means))
+    rare = sizes < FEWEST_CELLS
+    if rare.all():
+        raise UserError(
+            f"No type in {name} has {FEWEST_CELLS} cells, so the reference would reveal their "
+            "expression. Remove that dataset, then export again."
+        )
+    factors = slice((sizes.sum() - np.count_nonzero(sizes)) // CELLS_PER_FACTOR)
+    loadings, scores = summary.loadings[factors], summary.scores[:, factors]
+    means, variances = summary.means.copy(), summary.variances.copy()
+    if rare.any():
+        common = np.vstack([means[~rare], loadings])
+        means[rare] = np.maximum(np.linalg.lstsq(common.T, means[rare].T)[0].T @ common, 0)
+        variances[rare] = np.average(variances[~rare], axis=0, weights=sizes[~rare])
+    return Summary(summary.groups, means, variances, scores, loadings)
+
+
+def _tree(tree: Tree, new_labels: Mapping[Label, Label], redact: Redactor) -> Tree:
+    def renamed(labels: tuple[Label, ...]) -> tuple[Label, ...]:
+        return tuple(new_labels[label] for label in labels if label in new_labels)
+
+    nodes = (
+        Node(
+            node.id,
+            name,
+            node.parent,
+            renamed(node.labels),
+            node.evidence and replace(node.evidence, conflicts=renamed(node.evidence.conflicts)),
+            curated=node.curated,
+            colour=node.colour,
+            ontology_term=node.ontology_term,
+        )
+        for node, name in zip(
+            tree.nodes, _distinct([redact(node.name) for node in tree.nodes]), strict=True
+        )
+    )
+    return Tree(tuple(nodes), tree.next_id)
+
+
+def _matches(matches: Matches, new_labels: Mapping[Label, Label]) -> Matches:
+    kept = [index for index, label in enumerate(matches.labels) if label in new_labels]
+    labels = tuple(new_labels[matches.labels[index]] for index in kept)
+    return Matches(labels, matches.shares[np.ix_(kept, kept)])
+
+
+def _distinct(texts: list[str]) -> list[str]:
+    taken: dict[str, None] = {}
+    for text in texts:
+        taken[unused_name(text, taken)] = None
+    return list(taken)

@@ -1,0 +1,63 @@
+"""Categories and projections for Loupe Browser, which knows one run's barcodes at a time."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from hierapp.io.exports.results import cell_columns
+from hierapp.io.exports.spreadsheet import Table
+from hierapp.model.categories import Categories
+from hierapp.model.dataset import Dataset
+from hierapp.model.project import Project
+
+# Merging in Seurat or Scanpy puts a mark for the run before or after Cell Ranger's barcode.
+BARCODE = re.compile(r"(?<![ACGT])([ACGT]{14,})(-\d+)?")
+MAX_RUNS = 500
+
+
+def loupe_tables(project: Project, names: Sequence[str]) -> list[tuple[str, Table]]:
+    """Each file's name, without the suffix, and its table."""
+    files: list[tuple[str, Table]] = []
+    for name in names:
+        columns, layout = cell_columns(project, name), project.layouts[name]
+        barcodes, runs = _barcodes_and_runs(project.datasets[name])
+        for code, run in enumerate(runs.values):
+            cells = np.flatnonzero(runs.codes == code)
+            keys = {"Barcode": barcodes[cells].tolist()}
+            categories = {
+                f"hierapp {title}": taken
+                for title, column in columns.items()
+                if isinstance(column, Categories) and (taken := column.take(cells)).values
+            }
+            projection = {"UMAP-1": layout[cells, 0], "UMAP-2": layout[cells, 1]}
+            stem = f"{name[:50]} {run[:50]}".strip()
+            files.append((f"{stem} categories", {**keys, **categories}))
+            files.append((f"{stem} projection", {**keys, **projection}))
+    return files
+
+
+def _barcodes_and_runs(dataset: Dataset) -> tuple[np.ndarray, Categories]:
+    barcodes, marks = zip(*map(_barcode_and_mark, dataset.cells), strict=True)
+    if len(set(marks)) > MAX_RUNS:
+        barcodes, marks = dataset.cells, ("",) * dataset.n_cells
+    # A batch may be a donor within a run, so it divides only what must be divided.
+    if dataset.batch_column and len(set(dataset.cells)) < dataset.n_cells:
+        marks = _joined(dataset.columns.get("run") or dataset.column(dataset.batch_column), marks)
+    elif "run" in dataset.columns:
+        marks = _joined(dataset.columns["run"], marks)
+    return np.array(barcodes, dtype=object), Categories.of(marks)
+
+
+def _barcode_and_mark(cell: str) -> tuple[str, str]:
+    if found := BARCODE.search(cell):
+        mark = cell[: found.start()] + cell[found.end() :]
+        return found[1] + (found[2] or "-1"), mark.strip("_-:. ")
+    return cell, ""
+
+
+def _joined(runs: Categories, marks: tuple[str, ...]) -> tuple[str, ...]:
+    pairs = zip(runs.texts(), marks, strict=True)
+    return tuple(run if mark in ("", run) else f"{run} {mark}" for run, mark in pairs)

@@ -1,0 +1,64 @@
+"""Finds the names of datasets, samples, donors and users inside the names of cell types."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from hierapp.io.ontology import cell_ontology
+from hierapp.model.columns import plain
+from hierapp.model.project import Project
+
+WORD = re.compile(r"[^\W_]+")
+PRIVATE_COLUMN = re.compile(
+    "sample|donor|patient|individual|subject|specimen|library|batch|origident|^run$|^name$|mrn"
+)
+# Shorter numbers are far likelier to be a cluster's than a patient's.
+FEWEST_DIGITS = 4
+
+
+class Redactor:
+    """Call it with a text. Each private name becomes "sample N", with the same N every time."""
+
+    def __init__(self, project: Project) -> None:
+        biology = {word for term in cell_ontology().values() for word in _words(term.name)}
+        # A sorted sample may be called "B cells", and that must stay the name of a type.
+        self._private = {
+            words
+            for words in map(_words, _names_in(project))
+            if not all(_is_harmless(word, biology) for word in words)
+        }
+        self._lengths = sorted(set(map(len, self._private)), reverse=True)
+        self._numbers: dict[tuple[str, ...], int] = {}
+
+    def __call__(self, text: str) -> str:
+        found, words = list(WORD.finditer(text)), _words(text)
+        result, copied = "", 0
+        for first, word in enumerate(found):
+            runs = (words[first : first + length] for length in self._lengths)
+            name = next((run for run in runs if run in self._private), None)
+            if name and word.start() >= copied:
+                number = self._numbers.setdefault(name, len(self._numbers) + 1)
+                result += f"{text[copied : word.start()]}sample {number}"
+                copied = found[first + len(name) - 1].end()
+        return result + text[copied:]
+
+
+def _names_in(project: Project) -> Iterator[str]:
+    yield from {event.who for event in project.history}
+    for name, dataset in project.datasets.items():
+        yield name
+        for title, column in dataset.columns.items():
+            is_private = title == dataset.batch_column or PRIVATE_COLUMN.search(plain(title))
+            if is_private and title != dataset.label_column:
+                yield from column.values
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(word.casefold() for word in WORD.findall(text))
+
+
+def _is_harmless(word: str, biology: set[str]) -> bool:
+    if word.isdigit():
+        return len(word) < FEWEST_DIGITS
+    return len(word) == 1 or word in biology or word.removesuffix("s") in biology

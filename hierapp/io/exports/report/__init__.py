@@ -1,0 +1,88 @@
+"""A sample's report, as a PDF."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt, QUrl
+from PySide6.QtGui import QFont, QPageSize, QPainter, QPdfWriter, QTextDocument
+from PySide6.QtWidgets import QApplication
+
+from hierapp import __version__
+from hierapp.io.exports.report import content
+from hierapp.io.exports.report.pictures import pictures
+from hierapp.io.writing import replacing
+from hierapp.model.project import Project
+
+# One unit on the page is one of the style sheet's pixels.
+DOTS_PER_INCH = 96
+MARGINS_MM = QMarginsF(18, 16, 18, 12)
+FOOTER_HEIGHT = 32
+
+
+def write_report(project: Project, name: str, path: Path) -> None:
+    if QApplication.instance() is None:
+        # Fonts need an application. On Linux it must not ask for a display; elsewhere only the
+        # system's own platform finds the fonts.
+        QApplication(["hierapp", "-platform", "offscreen"] if sys.platform == "linux" else [])
+    # Written in memory, because Qt would say nothing of a full disk.
+    buffer = QBuffer()
+    buffer.open(QBuffer.OpenModeFlag.WriteOnly)
+    writer = QPdfWriter(buffer)
+    writer.setPageSize(QPageSize(QPageSize.PageSizeId.A4))
+    writer.setPageMargins(MARGINS_MM)
+    writer.setResolution(DOTS_PER_INCH)
+    writer.setTitle(f"Cell types in {name}")
+    writer.setCreator(f"hierapp {__version__}")
+    _print(_document(project, name), writer, name)
+    with replacing(path) as draft:
+        draft.write_bytes(buffer.data().data())
+
+
+def _document(project: Project, name: str) -> QTextDocument:
+    document = QTextDocument()
+    document.setUseDesignMetrics(True)
+    document.setDocumentMargin(0)
+    document.setDefaultFont(_font(12))
+    document.setDefaultStyleSheet(content.STYLE)
+    html = content.html(project, name)
+    for key, picture in pictures(project, name).items():
+        document.addResource(QTextDocument.ResourceType.ImageResource, QUrl(key), picture)
+    document.setHtml(html)
+    return document
+
+
+def _print(document: QTextDocument, writer: QPdfWriter, name: str) -> None:
+    width, height = writer.width(), writer.height() - FOOTER_HEIGHT
+    document.setPageSize(QSizeF(width, height))
+    footer, pages = QRectF(0, height, width, FOOTER_HEIGHT), document.pageCount()
+    bottom, side = Qt.AlignmentFlag.AlignBottom, Qt.AlignmentFlag
+    with QPainter(writer) as painter:
+        painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
+        for page in range(pages):
+            if page:
+                writer.newPage()
+            painter.save()
+            painter.translate(0, -page * height)
+            painter.setClipRect(QRectF(0, page * height, width, height))
+            # With a palette of its own, since the window's may be light on dark.
+            context = document.documentLayout().PaintContext()
+            context.palette.setColor(context.palette.ColorRole.Text, content.INK)
+            context.clip = painter.clipBoundingRect()
+            document.documentLayout().draw(painter, context)
+            painter.restore()
+            painter.setFont(_font(10))
+            painter.setPen(content.MUTED)
+            sample = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, width // 3)
+            painter.drawText(footer, bottom | side.AlignLeft, content.RESEARCH_ONLY)
+            painter.drawText(
+                footer, bottom | side.AlignRight, f"{sample}, page {page + 1} of {pages}"
+            )
+
+
+def _font(pixels: int) -> QFont:
+    font = QFont()
+    font.setPixelSize(pixels)
+    font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+    return font

@@ -1,0 +1,57 @@
+"""The report's two pictures of the embedding: the sample's cells over the reference's."""
+
+from __future__ import annotations
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPen
+
+from hierapp.model.annotation import Status
+from hierapp.model.colours import node_colours
+from hierapp.model.project import Project
+from hierapp.model.tallies import typed_nodes
+from hierapp.model.tree import NO_NODE
+
+PIXELS = 1000
+MOST_DRAWN = 60_000
+# Colours take turns, so that none covers the others.
+TURNS = 20
+REFERENCE_COLOUR, NOVEL_COLOUR = "#e2e4e8", "#1b1e23"
+STATUS_COLOURS = {
+    Status.ASSIGNED.value: "#2f86cf",
+    Status.AMBIGUOUS.value: "#e69f00",
+    Status.NOVEL.value: NOVEL_COLOUR,
+}
+
+
+def pictures(project: Project, name: str) -> dict[str, QImage]:
+    behind = np.concatenate([project.layouts[each] for each in project.labels or [name]])
+    cells = project.layouts[name]
+    both = np.concatenate([behind, cells])
+    low, high = both.min(axis=0), both.max(axis=0)
+    scale = np.array([1, -1]) * 0.94 * PIXELS / max((high - low).max(), 1e-6)
+    behind, cells = ((places - (low + high) / 2) * scale + PIXELS / 2 for places in (behind, cells))
+    ground = QImage(PIXELS, PIXELS, QImage.Format.Format_RGB32)
+    ground.fill("white")
+    ground = _with_dots(ground, behind, np.zeros(len(behind), int), {0: REFERENCE_COLOUR})
+    by_type = {**node_colours(project.tree), NO_NODE: NOVEL_COLOUR}
+    return {
+        "types": _with_dots(ground, cells, typed_nodes(project, name), by_type),
+        "statuses": _with_dots(ground, cells, project.annotations[name].status, STATUS_COLOURS),
+    }
+
+
+def _with_dots(
+    ground: QImage, places: np.ndarray, keys: np.ndarray, colours: dict[int, str]
+) -> QImage:
+    image = ground.copy()
+    drawn = np.random.default_rng(0).permutation(len(places))[:MOST_DRAWN]
+    size = float(np.clip(400 / np.sqrt(len(drawn)), 3, 10))
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for turn in np.array_split(drawn, TURNS):
+            for key in np.unique(keys[turn]):
+                painter.setPen(QPen(QColor(colours[key]), size, c=Qt.PenCapStyle.RoundCap))
+                x, y = np.ascontiguousarray(places[turn[keys[turn] == key]].T)
+                painter.drawPointsNp(x, y)
+    return image
