@@ -3,13 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-if TYPE_CHECKING:
-    from hierapp.gui.session import Session
+from hierapp.gui.evidence.cells import CellTable
+from hierapp.gui.evidence.composition import Composition
+from hierapp.gui.evidence.differences import Differences
+from hierapp.gui.evidence.dotplot import Markers
+from hierapp.gui.evidence.heatmap import Matches
+from hierapp.gui.evidence.history import History
+from hierapp.gui.evidence.inspector import Inspector
+from hierapp.gui.evidence.review import Review
+from hierapp.gui.evidence.sankey import Flow
+from hierapp.gui.evidence.violins import Violins
+from hierapp.gui.session import Session
+from hierapp.gui.tree.editor import TreeEditor
 
 
 class Panel(NamedTuple):
@@ -18,4 +28,17 @@ class Panel(NamedTuple):
     widget: Callable[[Session], QWidget]
 
 
-PANELS: tuple[Panel, ...] = ()
+Area = Qt.DockWidgetArea
+PANELS = (
+    Panel("Tree", Area.LeftDockWidgetArea, TreeEditor),
+    Panel("Inspector", Area.RightDockWidgetArea, Inspector),
+    Panel("Review", Area.BottomDockWidgetArea, Review),
+    Panel("Matches", Area.BottomDockWidgetArea, Matches),
+    Panel("Flow", Area.BottomDockWidgetArea, Flow),
+    Panel("Markers", Area.BottomDockWidgetArea, Markers),
+    Panel("Gene", Area.BottomDockWidgetArea, Violins),
+    Panel("Composition", Area.BottomDockWidgetArea, Composition),
+    Panel("Differences", Area.BottomDockWidgetArea, Differences),
+    Panel("Cells", Area.BottomDockWidgetArea, CellTable),
+    Panel("History", Area.BottomDockWidgetArea, History),
+)

@@ -5,7 +5,6 @@ An edit that cannot be made raises UserError. One that makes a node gives it `tr
 
 from hierapp.model.edits.cells import (
     Cells,
-    adopt_novel_group,
     exclude_cells,
     home_for_novel_group,
     name_types,
@@ -30,7 +29,6 @@ __all__ = [
     "Cells",
     "accept",
     "add",
-    "adopt_novel_group",
     "delete",
     "detach_label",
     "dismiss",

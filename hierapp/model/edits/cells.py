@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -52,10 +52,19 @@ def exclude_cells(project: Project, cells: Cells) -> Project:
     return project
 
 
-def name_types(project: Project, parts: Mapping[str, Cells], parent: int) -> Project:
-    """A new child of `parent` for each name, with those cells as its examples."""
-    for name, cells in parts.items():
-        project = relabel_cells(add(project, parent, name), cells, project.tree.next_id)
+def name_types(project: Project, parts: Sequence[tuple[str, Cells]], parent: int) -> Project:
+    """A new child of `parent` for each name, with those cells as its examples.
+
+    Parts that are given one name become one type.
+    """
+    if not parts:
+        raise UserError("No part has a name. Name those that should become types.")
+    made: dict[str, int] = {}
+    for name, cells in parts:
+        if name.strip() not in made:
+            made[name.strip()] = project.tree.next_id
+            project = add(project, parent, name)
+        project = relabel_cells(project, cells, made[name.strip()])
     return project
 
 
@@ -70,14 +79,6 @@ def home_for_novel_group(project: Project, name: str, group: int) -> int:
     if nearest not in tree:
         return ROOT
     return nearest if tree.children(nearest) else tree[nearest].parent or ROOT
-
-
-def adopt_novel_group(
-    project: Project, name: str, group: int, type_name: str, parent: int | None = None
-) -> Project:
-    if parent is None:
-        parent = home_for_novel_group(project, name, group)
-    return name_types(project, {type_name: {name: novel_cells(project, name, group)}}, parent)
 
 
 def with_labels(project: Project, name: str, labels: Categories | None) -> Project:

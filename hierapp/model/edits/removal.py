@@ -9,8 +9,6 @@ from typing import TypeVar
 import numpy as np
 
 from hierapp.model.annotation import NO_GROUP, Annotation
-from hierapp.model.counts import Counts
-from hierapp.model.dataset import Dataset
 from hierapp.model.edits.cells import Cells, with_labels
 from hierapp.model.edits.structure import absorbed
 from hierapp.model.errors import UserError
@@ -60,7 +58,7 @@ def remove_cells(project: Project, cells: Cells, progress: Progress = SILENT) ->
 
 
 def _keeping(project: Project, name: str, kept: np.ndarray, progress: Progress) -> Project:
-    project = project.with_dataset(_smaller_dataset(project.datasets[name], kept, progress))
+    project = project.with_dataset(project.datasets[name].take(kept, progress))
     if name in project.labels:
         project = with_labels(project, name, project.labels[name].take(kept))
     embeddings, layouts = dict(project.embeddings), dict(project.layouts)
@@ -72,21 +70,6 @@ def _keeping(project: Project, name: str, kept: np.ndarray, progress: Progress) 
     if name in annotations:
         annotations[name] = _smaller_annotation(annotations[name], kept)
     return replace(project, embeddings=embeddings, layouts=layouts, annotations=annotations)
-
-
-def _smaller_dataset(dataset: Dataset, kept: np.ndarray, progress: Progress) -> Dataset:
-    wanted = np.zeros(dataset.n_cells, dtype=bool)
-    wanted[kept] = True
-    counts = dataset.counts and Counts.of(
-        piece[wanted[rows]] for rows, piece in dataset.counts.pieces(progress)
-    )
-    return replace(
-        dataset,
-        cells=tuple(np.array(dataset.cells, dtype=object)[kept]),
-        counts=counts,
-        columns={title: column.take(kept) for title, column in dataset.columns.items()},
-        measures={title: measure[kept] for title, measure in dataset.measures.items()},
-    )
 
 
 def _smaller_embedding(embedding: Embedding, kept: np.ndarray) -> Embedding:

@@ -1,0 +1,1 @@
+"""The panels that show why the tree and the labels are as they are."""

@@ -1,0 +1,140 @@
+"""Who changed what and when, and how the tree differs from an earlier version or another file."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QSplitter
+
+from hierapp.gui.actions import Action
+from hierapp.gui.evidence.panel import LivePanel
+from hierapp.gui.evidence.table import Column, Table
+from hierapp.gui.files import PROJECT_FILTER
+from hierapp.gui.questions import choose_files
+from hierapp.gui.session import Selection, Session
+from hierapp.gui.text import counted
+from hierapp.gui.widgets import Placeholder, push_button
+from hierapp.io import bundle
+from hierapp.model.comparison import Comparison, compare
+from hierapp.model.errors import UserError
+from hierapp.model.project import Project
+from hierapp.model.tallies import count
+
+HINT = "Choose a step, to see what has changed since just before it."
+TOO_OLD = (
+    "That step was made before this project was opened, and earlier trees are not kept in its "
+    "file. Compare with a saved copy instead."
+)
+
+
+class History(LivePanel):
+    def __init__(self, session: Session) -> None:
+        self.events, self.changes = Table(), Table()
+        self._changes = Placeholder(self.changes, "file-compare", HINT)
+        halves = QSplitter(childrenCollapsible=False)
+        halves.addWidget(self.events)
+        halves.addWidget(self._changes)
+        halves.setSizes([1000, 1000])
+        super().__init__(session, halves, "history")
+        # The snapshots that undo can reach, by the length of their history.
+        self._versions: dict[int, Project] = {}
+        self._comparison: Comparison | None = None
+        self.show_cells = push_button(Action("Select changed cells", self._select_cells))
+        self.open_file = push_button(Action("Compare with a file…", self._choose_file))
+        for button in (self.show_cells, self.open_file):
+            button.setMinimumWidth(60)
+            self.bar.addWidget(button)
+        self.events.picked.connect(self._compare_with_step)
+        self.changes.picked.connect(self._select_node)
+        session.project_replaced.connect(self._forget)
+        session.project_changed.connect(self._remember)
+        self._remember()
+
+    def refresh(self) -> None:
+        self._clear(HINT)
+        latest_first = self.session.project.history[::-1]
+        if not latest_first:
+            raise UserError("Nothing has been done yet. Every edit will be listed here.")
+        times = [_local_time(event.when) for event in latest_first]
+        who, what = [e.who for e in latest_first], [e.what for e in latest_first]
+        self.events.fill({"When": Column(times), "Who": Column(who), "What": Column(what)})
+        self.placeholder.show_content()
+
+    def compare_with_file(self, path: Path) -> None:
+        project = self.session.project
+        self.calculate(
+            lambda progress: compare(bundle.load(path, progress), project),
+            partial(self._show, f"Since {path.name}"),
+        )
+
+    def show_progress(self) -> None:
+        self._clear("Comparing…")
+
+    def show_problem(self, message: str) -> None:
+        self._clear(message)
+        if not self.session.project.history:
+            super().show_problem(message)
+
+    def _choose_file(self) -> None:
+        choose_files(
+            self, "Compare with", PROJECT_FILTER, lambda paths: self.compare_with_file(paths[0])
+        )
+
+    def _compare_with_step(self, row: int) -> None:
+        project = self.session.project
+        if before := self._versions.get(len(project.history) - 1 - row):
+            since = f"In the last {counted(row + 1, 'step')}" if row else "In the last step"
+            self.calculate(lambda _: compare(before, project), partial(self._show, since))
+        else:
+            self._clear(TOO_OLD)
+
+    def _show(self, since: str, comparison: Comparison) -> None:
+        self._clear("The two trees are the same.")
+        self._comparison, changes = comparison, comparison.changes
+        cells = count(comparison.changed_cells)
+        self.caption.setText(
+            f"{since}: {counted(len(changes), 'change')} to the tree, "
+            f"and {cells:,} of {comparison.cells_compared:,} cells changed type."
+        )
+        self.changes.fill(
+            {
+                "Change": Column([change.kind for change in changes]),
+                "Of": Column([change.subject for change in changes]),
+                "How": Column([change.detail for change in changes]),
+            }
+        )
+        self._changes.show_content(bool(changes))
+        self.show_cells.setVisible(cells > 0)
+        self.placeholder.show_content()
+
+    def _clear(self, message: str) -> None:
+        self._comparison = None
+        self._changes.show_empty(message)
+        self.caption.setText("")
+        self.show_cells.hide()
+
+    def _select_node(self, row: int) -> None:
+        if self._comparison and self.up_to_date:
+            self.session.select(Selection(frozenset({self._comparison.changes[row].node})))
+
+    def _select_cells(self) -> None:
+        if self._comparison and self.up_to_date:
+            cells = {name: at for name, at in self._comparison.changed_cells.items() if len(at)}
+            self.session.select(Selection(cells=cells))
+
+    def _remember(self) -> None:
+        steps = len(self.session.project.history)
+        self._versions = {n: version for n, version in self._versions.items() if n < steps}
+        self._versions[steps] = self.session.project
+
+    def _forget(self) -> None:
+        self._versions = {}
+
+
+def _local_time(when: str) -> str:
+    try:
+        return f"{datetime.fromisoformat(when).astimezone():%Y-%m-%d %H:%M}"
+    except (ValueError, OverflowError):
+        return when

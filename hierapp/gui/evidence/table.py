@@ -1,0 +1,180 @@
+"""A sortable table over whole columns, which stays quick at a million rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QItemSelection,
+    QModelIndex,
+    QPersistentModelIndex,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QIcon, QMouseEvent
+from PySide6.QtWidgets import QHeaderView, QTableView
+
+from hierapp.gui.figures.export import ask_where
+from hierapp.gui.session import Session
+from hierapp.gui.text import tooltip
+from hierapp.io.exports.spreadsheet import write_csv
+from hierapp.model.categories import MISSING, Categories
+
+Index = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+WIDEST_COLUMN = 280
+TOP = QModelIndex()
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    values: Categories | np.ndarray | Sequence[str]
+    # How numbers are written.
+    style: str = ",.0f"
+    tip: str = ""
+    icon: Callable[[int], QIcon] | None = None
+
+    def text(self, row: int) -> str:
+        if isinstance(self.values, Categories):
+            code = self.values.codes[row]
+            return "" if code == MISSING else self.values.values[code]
+        value = self.values[row]
+        return (
+            value if isinstance(value, str) else "" if np.isnan(value) else f"{value:{self.style}}"
+        )
+
+    def order(self, descending: bool) -> np.ndarray:
+        """Rows without a number come last either way."""
+        keys = self.values.codes if isinstance(self.values, Categories) else self.values
+        if not isinstance(keys, np.ndarray):
+            keys = np.unique(np.array(keys, np.dtypes.StringDType()), return_inverse=True)[1]
+        return np.argsort(-keys if descending else keys, kind="stable")
+
+
+class Table(QTableView):
+    # The user picked a row, given by its place in the columns.
+    picked = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._rows = _Rows(self)
+        self.setModel(self._rows)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
+        header = self.horizontalHeader()
+        header.setHighlightSections(False)
+        header.setStretchLastSection(True)
+        header.setResizeContentsPrecision(60)
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        header.setSortIndicatorClearable(True)
+        self.setSortingEnabled(True)
+
+    def fill(self, columns: Mapping[str, Column]) -> None:
+        """Stays sorted by the same column, if there still is one."""
+        header, titles = self.horizontalHeader(), list(self._rows.columns)
+        section, order = header.sortIndicatorSection(), header.sortIndicatorOrder()
+        title = titles[section] if 0 <= section < len(titles) else None
+        self._rows.fill(columns)
+        self.sortByColumn(list(columns).index(title) if title in columns else -1, order)
+        for section in range(len(columns)):
+            wanted = max(self.sizeHintForColumn(section) + 12, header.sectionSizeHint(section))
+            self.setColumnWidth(section, min(wanted, WIDEST_COLUMN))
+
+    def chosen(self) -> int | None:
+        rows = self.selectionModel().selectedRows()
+        return int(self._rows.order[rows[0].row()]) if rows else None
+
+    def keep_rows(self, wanted: np.ndarray | None) -> None:
+        self._rows.wanted = wanted
+        header = self.horizontalHeader()
+        self._rows.sort(header.sortIndicatorSection(), header.sortIndicatorOrder())
+
+    def export(self, session: Session, name: str) -> None:
+        table = {title: column.values for title, column in self._rows.columns.items()}
+
+        def write(path: Path) -> None:
+            session.compute(
+                lambda progress: write_csv([table], path, progress),
+                lambda _: session.report(f"The table is saved as {path}.", problem=False),
+            )
+
+        ask_where(self, name, {"Spreadsheet (*.csv)": "csv"}, write)
+
+    def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
+        super().selectionChanged(selected, deselected)
+        if (row := self.chosen()) is not None:
+            self.picked.emit(row)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        # So that a click on the chosen row picks it again.
+        self.clearSelection()
+        super().mousePressEvent(event)
+
+
+class _Rows(QAbstractTableModel):
+    def __init__(self, parent: QTableView) -> None:
+        super().__init__(parent)
+        self.columns: Mapping[str, Column] = {}
+        self.wanted: np.ndarray | None = None
+        self.order = np.arange(0)
+
+    def fill(self, columns: Mapping[str, Column]) -> None:
+        self.beginResetModel()
+        self.columns, self.wanted, self.order = columns, None, np.arange(0)
+        self.endResetModel()
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        columns = list(self.columns.values())
+        self.beginResetModel()
+        if 0 <= column < len(columns):
+            self.order = columns[column].order(order == Qt.SortOrder.DescendingOrder)
+        else:
+            self.order = np.arange(len(columns[0].values) if columns else 0)
+        if self.wanted is not None:
+            self.order = self.order[self.wanted[self.order]]
+        self.endResetModel()
+
+    def rowCount(self, parent: Index = TOP) -> int:
+        return len(self.order)
+
+    def columnCount(self, parent: Index = TOP) -> int:
+        return len(self.columns)
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        column, row = list(self.columns.values())[index.column()], int(self.order[index.row()])
+        if role == Role.DisplayRole:
+            return column.text(row)
+        if role == Role.ToolTipRole:
+            return tooltip(column.text(row))
+        if role == Role.DecorationRole and column.icon:
+            return column.icon(row)
+        return _alignment(column) if role == Role.TextAlignmentRole else None
+
+    def headerData(self, section: int, way: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        if way == Qt.Orientation.Vertical or section >= len(self.columns):
+            return None
+        title, column = list(self.columns.items())[section]
+        shown: dict[int, Any] = {
+            Role.DisplayRole: title,
+            Role.ToolTipRole: tooltip(column.tip),
+            Role.TextAlignmentRole: _alignment(column),
+        }
+        return shown.get(role)
+
+
+def _alignment(column: Column) -> Qt.AlignmentFlag:
+    flags = Qt.AlignmentFlag
+    numeric = isinstance(column.values, np.ndarray)
+    return flags.AlignVCenter | (flags.AlignRight if numeric else flags.AlignLeft)

@@ -1,0 +1,174 @@
+"""The tree editor's panel: the canvas, with its tools, search and key."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from PySide6.QtCore import QPointF, QSize, Qt
+from PySide6.QtGui import QAction, QContextMenuEvent, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QLineEdit, QMenu, QToolBar, QVBoxLayout, QWidget
+
+from hierapp.gui.actions import Action, BoundAction, add_actions, refresh_actions
+from hierapp.gui.session import Session
+from hierapp.gui.tree.canvas import TreeCanvas
+from hierapp.gui.tree.cards import dataset_letters
+from hierapp.gui.tree.commands import Commands
+from hierapp.gui.widgets import ElidedLabel, Placeholder
+from hierapp.model.tree import ROOT, Node
+
+ON_TOOLBAR = (
+    "Add a type",
+    "Group",
+    "Merge",
+    "Split…",
+    "Delete",
+    "Fit",
+    "Export the tree's figure…",
+)
+EMPTY = "No tree yet. Add labelled datasets, then press Build."
+
+
+class TreeEditor(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.canvas = TreeCanvas(session)
+        self._commands = Commands(self.canvas)
+        self.search = QLineEdit(placeholderText="Find a type", clearButtonEnabled=True)
+        self.search.setAccessibleName("Find a type")
+        self.search.setMinimumWidth(90)
+        self.search.textChanged.connect(self._go_to_first)
+        self.search.returnPressed.connect(self._go_to_next)
+        self._key = ElidedLabel("", "muted")
+        self._key.setContentsMargins(6, 2, 6, 2)
+        self._placeholder = Placeholder(self.canvas, "family-tree", EMPTY)
+
+        self._tools = QToolBar()
+        self._tools.setIconSize(QSize(16, 16))
+        self._tools.addWidget(self.search)
+        self.menu_actions: list[QAction | None] = [
+            action and self._bind(action)
+            for action in (*self._commands.actions(), None, *self._view_actions())
+        ]
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        for widget in (self._tools, self._placeholder, self._key):
+            column.addWidget(widget)
+        session.project_changed.connect(self._follow_project)
+        session.selection_changed.connect(self._refresh_actions)
+        self._follow_project()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if self.search.hasFocus() and event.key() in (Qt.Key.Key_Escape, Qt.Key.Key_Down):
+            self.search.clear()
+            self.canvas.setFocus()
+        else:
+            super().keyPressEvent(event)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        canvas, where = self.canvas, event.globalPos()
+        if not canvas.isVisible():
+            return
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        if event.reason() == QContextMenuEvent.Reason.Mouse:
+            at = QPointF(canvas.mapFrom(self, event.pos()))
+            card, chip = canvas.card_at(at), canvas.chip_at(at)
+            if card and card.node.id not in self._session.selection.nodes:
+                canvas.select(card.node.id)
+            if chip:
+                move = partial(self._commands.move_label, chip.label)
+                detach = partial(self._commands.detach_label, chip.label)
+                own = Action("Move this label to…", move), Action("Make it its own type", detach)
+                add_actions(menu, [*own, None])
+        elif canvas.current in canvas.cards:
+            where = canvas.mapToGlobal(canvas.place_of(canvas.current).center().toPoint())
+        for action in self.menu_actions:
+            if action is None:
+                menu.addSeparator()
+            elif action.isEnabled():
+                menu.addAction(action)
+        menu.popup(where)
+
+    def _view_actions(self) -> list[Action]:
+        canvas, shown = self.canvas, self._has_tree
+        return [
+            Action("Fold or unfold", self._toggle_fold, "", "Space", enabled=self._branches),
+            Action("Fold all", self._fold_all, "collapse-all", "[", enabled=shown),
+            Action("Unfold all", lambda: canvas.fold(set()), "expand-all", "]", enabled=shown),
+            Action("Find", self._start_search, "magnify", "Ctrl+F", enabled=shown),
+            Action("Zoom in", lambda: canvas.zoom_by(1.25), "magnify-plus", "+", enabled=shown),
+            Action("Zoom out", lambda: canvas.zoom_by(0.8), "magnify-minus", "-", enabled=shown),
+            Action("Fit", canvas.fit, "fit-to-screen", "F", "Show the whole tree", shown),
+            Action("Export the tree's figure…", canvas.export, "image-outline", enabled=shown),
+        ]
+
+    def _bind(self, action: Action) -> QAction:
+        bound = BoundAction(action, self)
+        bound.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        bound.setShortcutVisibleInContextMenu(True)
+        # A Mac's keyboard has no Del, and "+" takes Shift on many.
+        if other := {"Del": "Backspace", "+": "="}.get(str(action.shortcut)):
+            bound.setShortcuts([bound.shortcut(), QKeySequence(other)])
+        self.canvas.addAction(bound)
+        if action.text in ON_TOOLBAR:
+            self._tools.addAction(bound)
+        return bound
+
+    def _has_tree(self) -> bool:
+        return bool(self._session.project.labels) or len(self._session.project.tree) > 1
+
+    def _follow_project(self) -> None:
+        self._placeholder.show_content(self._has_tree())
+        self.search.setEnabled(self._has_tree())
+        self._mark_matches()
+        self._refresh_actions()
+
+    def _refresh_actions(self) -> None:
+        refresh_actions(self)
+
+    def _branches(self) -> set[int]:
+        return set(filter(self._session.project.tree.children, self._session.selection.nodes))
+
+    def _toggle_fold(self) -> None:
+        self.canvas.fold(self.canvas.folded ^ self._branches())
+
+    def _fold_all(self) -> None:
+        tree = self._session.project.tree
+        self.canvas.fold(set(filter(tree.children, tree.subtree())) - {ROOT})
+
+    def _start_search(self) -> None:
+        self.search.setFocus()
+        self.search.selectAll()
+
+    def _mark_matches(self) -> None:
+        project, wanted = self._session.project, self.search.text().strip().casefold()
+        tree = project.tree
+        found = [node for node in tree.subtree() if wanted and wanted in _words(tree[node])]
+        self.canvas.found = sorted(found, key=lambda node: tree[node].name.casefold() != wanted)
+        self.canvas.update()
+        if wanted:
+            self._key.setText(
+                f"{len(found)} found. Enter goes to the next." if found else "None found."
+            )
+        else:
+            self._key.setText("   ".join(f"{v}: {k}" for k, v in dataset_letters(project).items()))
+
+    def _go_to_first(self) -> None:
+        self._mark_matches()
+        self._go_to(0)
+
+    def _go_to_next(self) -> None:
+        found, current = self.canvas.found, self.canvas.current
+        self._go_to(found.index(current) + 1 if current in found else 0)
+
+    def _go_to(self, place: int) -> None:
+        if found := self.canvas.found:
+            self.canvas.go_to(node := found[place % len(found)])
+            self.canvas.select(node)
+
+
+def _words(node: Node) -> str:
+    texts = node.name, node.note, node.ontology_term or "", *(label.text for label in node.labels)
+    return "\n".join(texts).casefold()

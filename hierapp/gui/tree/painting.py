@@ -1,0 +1,187 @@
+"""Draws the tree: as cards when they can be read, and from further off as a named outline."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QPainterPath, QTransform
+
+from hierapp.gui.figures.sheet import (
+    CENTRE,
+    RIGHT,
+    SMALL,
+    Colour,
+    Sheet,
+    blend,
+    curve,
+    faded,
+    width_of,
+)
+from hierapp.gui.tree.cards import (
+    ACROSS,
+    CHIP_HEIGHT,
+    INSET,
+    KNOB,
+    MARK,
+    PADDING,
+    TITLE_HEIGHT,
+    Card,
+    letter_width,
+    marks,
+)
+from hierapp.model.doubts import WEAK_SUPPORT
+
+NAME_HEIGHT = 13
+
+
+@dataclass(frozen=True)
+class Look:
+    colours: Mapping[int, str]
+    # Nodes whose edge goes against the ontology.
+    contradicted: Collection[int] = ()
+    selected: Collection[int] = ()
+    # An outline for nodes that are found, hovered or dropped on.
+    rings: Mapping[int, str] = field(default_factory=dict)
+    dimmed: Collection[int] = ()
+    # How many of the selected cells are of each type.
+    selected_cells: Mapping[int, int] = field(default_factory=dict)
+
+
+def draw_cards(sheet: Sheet, cards: Mapping[int, Card], look: Look, seen: QRectF) -> None:
+    boxes = {node: card.box for node, card in cards.items()}
+    _draw_edges(sheet, cards, boxes, look, seen, 1)
+    for card in cards.values():
+        if card.box.adjusted(-20, -20, 40, 20).intersects(seen):
+            sheet.painter.setOpacity(0.35 if card.node.id in look.dimmed else 1)
+            draw_card(sheet, card, look)
+    sheet.painter.setOpacity(1)
+
+
+def draw_card(sheet: Sheet, card: Card, look: Look) -> None:
+    node, box, roles = card.node, card.box, sheet.roles
+    colour = look.colours[node.id]
+    _draw_ground(sheet, node.id, box, look, 5)
+    sheet.box(QRectF(box.left() + 3, box.top() + 4, 4, box.height() - 8), colour, radius=2)
+
+    right = box.right() - PADDING - (3 if card.children else 0)
+    title = QRectF(box.left() + INSET, box.top(), right - box.left() - INSET, TITLE_HEIGHT)
+    sheet.note(title.translated(0, 0.5), card.count, RIGHT)
+    right -= width_of(card.count, SMALL) + marks(node) * MARK
+    title.setRight(right - PADDING + 1)
+    sheet.text(title, node.name, bold=True)
+    if node.curated:
+        _draw_tick(sheet, QPointF(right, title.center().y()))
+    if node.note:
+        for step, length in ((-3, 8), (0, 8), (3, 5)):
+            start = QPointF(right + MARK * node.curated, title.center().y() + step)
+            sheet.line(start, start + QPointF(length, 0), roles.muted)
+
+    for chip in card.chips:
+        draw_chip(sheet, chip.box.translated(box.topLeft()), chip.letter, chip.text)
+    if card.children:
+        sheet.dot(card.knob, KNOB, colour if card.folded else roles.canvas, colour)
+        ink = roles.canvas if card.folded else roles.muted
+        for arm in (QPointF(3, 0), QPointF(0, 3))[: 1 + card.folded]:
+            sheet.line(card.knob - arm, card.knob + arm, ink, 1.3)
+    if cells := look.selected_cells.get(node.id):
+        badge = QRectF(0, box.top() - 6, width_of(f"{cells:,}", SMALL) + 10, 13)
+        badge.moveRight(box.right() + 4)
+        sheet.box(badge, roles.accent, radius=6.5)
+        sheet.text(badge, f"{cells:,}", CENTRE, roles.on_accent, size=SMALL)
+
+
+def draw_chip(sheet: Sheet, box: QRectF, letter: str, text: str) -> None:
+    head = QRectF(box.left(), box.top(), letter_width(letter), CHIP_HEIGHT)
+    sheet.box(box, faded(sheet.roles.text, 0.1), radius=4)
+    sheet.box(head, faded(sheet.roles.text, 0.16), radius=4)
+    sheet.text(head, letter, CENTRE, size=SMALL, bold=True)
+    if text:
+        sheet.text(box.adjusted(head.width() + 4, 0, -3, 0), text, size=SMALL)
+
+
+def draw_outline(
+    sheet: Sheet, cards: Mapping[int, Card], look: Look, seen: QRectF, onto: QTransform
+) -> None:
+    """Names keep their size, so where they would collide only the more important is written."""
+    boxes = {node: outline_box(card, onto) for node, card in cards.items()}
+    _draw_edges(sheet, cards, boxes, look, seen, 0.6)
+    shown = [node for node, box in boxes.items() if box.adjusted(0, -9, 200, 9).intersects(seen)]
+    for node in shown:
+        box = boxes[node]
+        sheet.painter.setOpacity(0.35 if node in look.dimmed else 1)
+        if box.height() >= NAME_HEIGHT:
+            _draw_ground(sheet, node, box, look, 3)
+        elif cards[node].children:
+            ends = (QPointF(x, box.center().y()) for x in (box.left(), box.right()))
+            sheet.line(next(ends), next(ends), look.colours[node])
+        stripe = QRectF(box.left(), box.top(), 4, box.height())
+        sheet.box(stripe, look.colours[node], radius=1.5)
+    sheet.painter.setOpacity(1)
+
+    taken: list[QRectF] = []
+    urgent = {*look.selected, *look.rings, *look.selected_cells}
+    for node in sorted(shown, key=lambda node: (node not in urgent, not cards[node].children)):
+        card, box = cards[node], boxes[node]
+        text = card.node.name + (" +" if card.folded else "")
+        at_end = card.folded or not card.children
+        room = 260 if at_end else box.width() + ACROSS * onto.m11() - 12
+        length = min(width_of(text, SMALL + 1), room)
+        place = QRectF(box.left() + 7, box.center().y() - NAME_HEIGHT / 2, length, NAME_HEIGHT)
+        if not any(map(place.adjusted(0, 0.5, 0, -0.5).intersects, taken)):
+            taken.append(place)
+            if box.height() < NAME_HEIGHT or length > box.width() - 8:
+                ground = place.adjusted(-2, 0, 3, 0)
+                _draw_ground(sheet, node, ground.united(box.adjusted(5, 0, 0, 0)), look, 3)
+            sheet.text(place, text, size=SMALL + 1)
+
+
+def outline_box(card: Card, onto: QTransform) -> QRectF:
+    """On the screen. A card with no chips is as tall as one with, so that its name fits too."""
+    box = onto.mapRect(card.box)
+    height = min(max(box.height(), 42 * onto.m22()), 20) if card.children else min(box.height(), 20)
+    return QRectF(box.left(), box.center().y() - height / 2, box.width(), height)
+
+
+def _draw_ground(sheet: Sheet, node: int, box: QRectF, look: Look, radius: float) -> None:
+    roles, colour = sheet.roles, look.colours[node]
+    chosen = node in look.selected
+    ring = look.rings.get(node) or (roles.accent if chosen else None)
+    fill = roles.selected if chosen else blend(roles.canvas, colour, 0.16)
+    sheet.box(box, fill, ring or blend(roles.canvas, colour, 0.5), radius, 2 if ring else 1)
+
+
+def _draw_edges(
+    sheet: Sheet,
+    cards: Mapping[int, Card],
+    boxes: Mapping[int, QRectF],
+    look: Look,
+    seen: QRectF,
+    scale: float,
+) -> None:
+    for node, box in boxes.items():
+        if (parent := cards[node].node.parent) is not None:
+            start = QPointF(boxes[parent].right(), boxes[parent].center().y())
+            end = QPointF(box.left(), box.center().y())
+            if QRectF(start, end).normalized().adjusted(-2, -2, 2, 2).intersects(seen):
+                colour, weight, style = _edge_pen(sheet, cards[node], look)
+                sheet.path(curve(QPainterPath(start), end), None, colour, weight * scale, style)
+
+
+def _edge_pen(sheet: Sheet, card: Card, look: Look) -> tuple[Colour, float, Qt.PenStyle]:
+    node, roles = card.node, sheet.roles
+    if node.id in look.contradicted:
+        return roles.error, 2.4, Qt.PenStyle.DotLine
+    support = 1 if node.curated else node.evidence.support if node.evidence else None
+    if support is not None and support < WEAK_SUPPORT:
+        return roles.warning, 0.8 + 2 * support, Qt.PenStyle.DashLine
+    colour = blend(roles.canvas, look.colours[node.id], 0.8)
+    return colour, 1.2 if support is None else 0.8 + 2 * support**2, Qt.PenStyle.SolidLine
+
+
+def _draw_tick(sheet: Sheet, at: QPointF) -> None:
+    tick = QPainterPath(at)
+    tick.lineTo(at + QPointF(3, 3))
+    tick.lineTo(at + QPointF(8, -3.5))
+    sheet.path(tick, None, sheet.roles.good, 1.6)

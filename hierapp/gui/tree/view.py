@@ -1,0 +1,215 @@
+"""The tree on the screen, kept in step with the project and the selection."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from PySide6.QtCore import QEasingCurve, QPointF, QRectF, QSizeF, Qt, QVariantAnimation, Signal
+from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent, QWheelEvent
+from PySide6.QtWidgets import QWidget
+
+from hierapp.gui import theme
+from hierapp.gui.figures.export import export_figure
+from hierapp.gui.figures.sheet import LINE, SMALL, Sheet, width_of
+from hierapp.gui.session import Selection, Session
+from hierapp.gui.tree.camera import Camera
+from hierapp.gui.tree.cards import CHIP_HEIGHT, Card, bounds, dataset_letters, lay_out, letter_width
+from hierapp.gui.tree.painting import Look, draw_cards, draw_chip, draw_outline, outline_box
+from hierapp.io.ontology import cell_ontology
+from hierapp.model.colours import node_colours
+from hierapp.model.tallies import types_among
+from hierapp.model.tree import ROOT
+
+GLIDE_MILLISECONDS = 180
+
+
+class TreeView(QWidget):
+    moved = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session, self.camera = session, Camera()
+        self.cards: dict[int, Card] = {}
+        self.folded: set[int] = set()
+        self.found: list[int] = []
+        # The node that the arrow keys start from.
+        self.current = ROOT
+        self._look = Look({})
+        # Cards glide from where they were, so that the eye can follow an edit.
+        self._came_from: dict[int, QPointF] = {}
+        self._glide = QVariantAnimation(self)
+        self._glide.setStartValue(1.0)
+        self._glide.setEndValue(0.0)
+        self._glide.setDuration(GLIDE_MILLISECONDS)
+        self._glide.setEasingCurve(QEasingCurve.Type.OutCubic)
+        self._glide.valueChanged.connect(self.redraw)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setAccessibleName("Tree of cell types")
+        self.setMinimumSize(200, 120)
+        session.project_replaced.connect(self._start_afresh)
+        session.project_changed.connect(self._follow_project)
+        session.selection_changed.connect(self._follow_selection)
+        theme.changed.connect(self.redraw)
+        self._follow_project()
+
+    def select(self, *nodes: int) -> None:
+        """The last becomes the current node."""
+        self.current = nodes[-1] if nodes else self.current
+        self.session.select(Selection(frozenset(nodes)))
+
+    def place_of(self, node: int) -> QRectF:
+        card, onto = self.cards[node], self.camera.onto
+        return onto.mapRect(card.box) if self.camera.shows_cards else outline_box(card, onto)
+
+    def card_at(self, point: QPointF) -> Card | None:
+        """The nearest within a few pixels, since from far off cards are slivers."""
+        reach = QRectF(point - QPointF(7, 3), QSizeF(14, 6))
+        area = self.camera.onto.inverted()[0].mapRect(reach)
+        near = (card for card in self.cards.values() if card.box.intersects(area))
+        return min(near, key=lambda c: abs(c.box.center().y() - area.center().y()), default=None)
+
+    def fold(self, nodes: set[int]) -> None:
+        self.folded = nodes
+        self._lay_out()
+
+    def go_to(self, node: int) -> None:
+        self._unfold_to(node)
+        self.camera.go_to(self.cards[node].box)
+        self.redraw()
+
+    def fit(self) -> None:
+        self.camera.fit()
+        self.redraw()
+
+    def zoom_by(self, factor: float, about: QPointF | None = None) -> None:
+        self.camera.zoom_by(factor, about)
+        self.redraw()
+
+    def pan(self, by: QPointF) -> None:
+        self.camera.pan(by)
+        self.redraw()
+
+    def redraw(self) -> None:
+        self.moved.emit()
+        self.update()
+
+    def export(self) -> None:
+        whole, letters = bounds(self.cards), dataset_letters(self.session.project)
+        widths = (width_of(name, SMALL) + 60 for name in letters)
+        size = QSizeF(
+            max(whole.width(), 0, *widths), whole.height() + (LINE + 2) * len(letters) + 8
+        )
+
+        def paint(painter: QPainter) -> None:
+            sheet = Sheet(painter, theme.LIGHT)
+            sheet.box(QRectF(QPointF(), size), sheet.roles.canvas)
+            for row, (name, letter) in enumerate(letters.items()):
+                length = letter_width(letter) + width_of(name, SMALL) + 8
+                box = QRectF(10, whole.height() + row * (LINE + 2), length, CHIP_HEIGHT)
+                draw_chip(sheet, box, letter, name)
+            painter.translate(-whole.topLeft())
+            draw_cards(sheet, self.cards, Look(self._look.colours, self._look.contradicted), whole)
+
+        export_figure(self.session, self, "Tree of cell types", size, paint)
+
+    def look(self) -> Look:
+        return replace(self._look, rings=dict.fromkeys(self.found, theme.current().warning))
+
+    def draw_over(self, sheet: Sheet) -> None:
+        """For what the pointer is doing, in the screen's coordinates."""
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            sheet, seen, onto = (
+                Sheet(painter, theme.current()),
+                QRectF(self.rect()),
+                self.camera.onto,
+            )
+            sheet.box(seen, sheet.roles.canvas)
+            if self.camera.shows_cards:
+                painter.setTransform(onto)
+                draw_cards(sheet, self._gliding(), self.look(), onto.inverted()[0].mapRect(seen))
+                painter.resetTransform()
+            else:
+                draw_outline(sheet, self._gliding(), self.look(), seen, onto)
+            self.draw_over(sheet)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.camera.room = QSizeF(self.size())
+        if self.camera.fitted:
+            self.fit()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        turn, held = event.angleDelta(), event.modifiers()
+        on_touchpad = event.phase() != Qt.ScrollPhase.NoScrollPhase
+        if held & Qt.KeyboardModifier.ShiftModifier:
+            self.pan(QPointF(0, turn.y() or turn.x()))
+        elif turn.x() or (on_touchpad and not held & Qt.KeyboardModifier.ControlModifier):
+            self.pan(QPointF(turn) / 2)
+        else:
+            self.zoom_by(1.2 ** (turn.y() / 120), event.position())
+
+    def _start_afresh(self) -> None:
+        self.cards, self.folded, self.found, self.camera.fitted = {}, set(), [], True
+
+    def _follow_project(self) -> None:
+        tree = self.session.project.tree
+        self.folded = {node for node in self.folded if node in tree}
+        self.current = self.current if self.current in tree else ROOT
+        has_terms = any(node.ontology_term for node in tree.nodes)
+        contradicted = dict(cell_ontology().contradictions(tree)) if has_terms else {}
+        self._look = Look(node_colours(tree), contradicted)
+        self._lay_out()
+        self._mark_selection()
+
+    def _follow_selection(self) -> None:
+        if nodes := self.session.selection.nodes:
+            self.current = self.current if self.current in nodes else min(nodes)
+            self._unfold_to(self.current)
+            self.camera.reveal(self.cards[self.current].box)
+        self._mark_selection()
+
+    def _mark_selection(self) -> None:
+        project, selection = self.session.project, self.session.selection
+        among = dict(types_among(project, selection.cells))
+        self._look = replace(self._look, selected=selection.nodes, selected_cells=among)
+        self.redraw()
+
+    def _unfold_to(self, node: int) -> None:
+        if node not in self.cards:
+            self.fold(self.folded - set(self.session.project.tree.path(node)[:-1]))
+
+    def _lay_out(self) -> None:
+        before, self.cards = self.cards, lay_out(self.session.project, self.folded)
+        self.camera.whole, drift = bounds(self.cards), QPointF()
+        shifts = {
+            n: before[n].box.topLeft() - c.box.topLeft()
+            for n, c in self.cards.items()
+            if n in before
+        }
+        if self.camera.fitted or len(before) == 1:
+            self.camera.fit()
+        elif shifts:
+            # Most of what was in view should stay where it is.
+            middle = self.camera.centre
+            nearby = sorted(
+                shifts, key=lambda n: (before[n].box.center() - middle).manhattanLength()
+            )
+            steps = sorted(shifts[node].y() for node in nearby[:7])
+            drift = QPointF(0, steps[len(steps) // 2])
+            self.camera.centre = middle - drift
+            self.camera.pan(QPointF())
+        self._came_from = {n: shift - drift for n, shift in shifts.items() if shift != drift}
+        self._glide.stop()
+        if self._came_from and self.isVisible():
+            self._glide.start()
+        self.redraw()
+
+    def _gliding(self) -> dict[int, Card]:
+        if self._glide.state() != QVariantAnimation.State.Running:
+            return self.cards
+        left = self._glide.currentValue()
+        return self.cards | {
+            node: replace(self.cards[node], box=self.cards[node].box.translated(shift * left))
+            for node, shift in self._came_from.items()
+        }

@@ -1,0 +1,110 @@
+"""How one version of a tree differs from another."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hierapp.model.dataset import Dataset
+from hierapp.model.project import Project
+from hierapp.model.tallies import placed, typed_nodes
+from hierapp.model.tree import NO_NODE, ROOT, Node, Tree
+
+GONE = -2
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: str
+    subject: str
+    detail: str
+    # Where to look in the later tree.
+    node: int
+
+
+@dataclass(frozen=True)
+class Comparison:
+    changes: tuple[Change, ...]
+    # Of the cells that both versions have placed, those whose type differs, by dataset.
+    changed_cells: dict[str, np.ndarray]
+    cells_compared: int
+
+
+def compare(before: Project, after: Project) -> Comparison:
+    twins = _twins(before.tree, after.tree)
+    later = np.array([*(twins.get(n, GONE) for n in range(before.tree.next_id)), NO_NODE])
+    changed, compared = {}, 0
+    for name in (name for name in placed(after) if name in placed(before)):
+        old, new = _in_both(before.datasets[name], after.datasets[name])
+        # A refinement that is out of date is set aside, which is no change to the cells.
+        by_label = name in before.labels and name in after.labels and after.is_out_of_date(name)
+        types = Project.labelled_nodes if by_label else typed_nodes
+        changed[name] = new[later[types(before, name)[old]] != types(after, name)[new]]
+        compared += len(new)
+    return Comparison(tuple(_changes(before.tree, after.tree, twins)), changed, compared)
+
+
+def _twins(before: Tree, after: Tree) -> dict[int, int]:
+    """Each earlier node's later self. Ids alone will not do: two files may share none."""
+    clues: list[Callable[[Tree, Node], Iterable[Hashable]]] = [
+        lambda _, node: [(node.id, node.name)],
+        lambda _, node: [(node.id, label) for label in node.labels],
+        lambda _, node: [node.name],
+        lambda _, node: node.labels,
+        lambda tree, node: [
+            (node.id, label) for below in tree.subtree(node.id) for label in tree[below].labels
+        ],
+        lambda _, node: [] if node.labels else [(node.id, node.parent)],
+    ]
+    twins = {ROOT: ROOT}
+    for clue in clues:
+        taken = set(twins.values())
+        free = {key: n.id for n in after.nodes if n.id not in taken for key in clue(after, n)}
+        for node in before.nodes:
+            for key in () if node.id in twins else clue(before, node):
+                if key in free and free[key] not in taken:
+                    twins[node.id] = free[key]
+                    taken.add(free[key])
+                    break
+    return twins
+
+
+def _changes(before: Tree, after: Tree, twins: dict[int, int]) -> Iterable[Change]:
+    kept = set(twins.values())
+    for new in after.nodes:
+        if new.id not in kept:
+            yield Change("Added", new.name, f'under "{after[new.parent or ROOT].name}"', new.id)
+    for old in before.nodes:
+        if old.id not in twins:
+            heirs = [after.node_of[label] for label in old.labels if label in after.node_of]
+            if heirs:
+                yield Change("Merged", old.name, f'into "{after[heirs[0]].name}"', heirs[0])
+            else:
+                above = [twins[up] for up in before.path(old.id) if up in twins][-1]
+                yield Change("Removed", old.name, f'from "{after[above].name}"', above)
+            continue
+        new = after[twins[old.id]]
+        if new.name != old.name:
+            yield Change("Renamed", new.name, f'was "{old.name}"', new.id)
+        if old.parent is not None and new.parent not in (None, twins.get(old.parent)):
+            way = f'from "{before[old.parent].name}" to "{after[new.parent or ROOT].name}"'
+            yield Change("Moved", new.name, way, new.id)
+        for label in old.labels:
+            if (holder := after.node_of.get(label, new.id)) != new.id:
+                way = f'from "{old.name}" to "{after[holder].name}"'
+                yield Change("Label moved", f"{label.text} ({label.dataset})", way, holder)
+
+
+def _in_both(before: Dataset, after: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    if before.cells == after.cells:
+        return np.arange(before.n_cells), np.arange(after.n_cells)
+    _, old, new = np.intersect1d(_identities(before), _identities(after), return_indices=True)
+    return old[np.argsort(new)], np.sort(new)
+
+
+def _identities(dataset: Dataset) -> np.ndarray:
+    """Barcodes repeat from run to run."""
+    runs = dataset.column(dataset.batch_column).texts() if dataset.batch_column else ""
+    return np.array(dataset.cells, dtype=object) + runs

@@ -1,0 +1,77 @@
+"""Cell Ontology terms: finding one from a name, and checking a tree against them."""
+
+from __future__ import annotations
+
+import heapq
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from hierapp.model.tree import Tree
+
+FILLERS = {"cell", "of", "the", "type"}
+SHORT_FORMS = {"dc": "dendritic", "pdc": "plasmacytoid dendritic", "treg": "regulatory t"}
+
+
+@dataclass(frozen=True)
+class Term:
+    id: str
+    name: str
+    parents: tuple[str, ...]
+    synonyms: tuple[str, ...]
+    definition: str
+
+
+class Ontology(dict[str, Term]):
+    def search(self, texts: Iterable[str], most: int = 50) -> list[Term]:
+        """The terms that best match any of `texts`, each a name, part of one, or an id."""
+        scores: dict[str, float] = {}
+        for text in texts:
+            if (term := text.strip().upper().replace("_", ":")) in self:
+                return [self[term]]
+            wanted = _words(text)
+            for term, words, bonus in self._names:
+                if score := _likeness(wanted, words):
+                    scores[term] = max(score + bonus, scores.get(term, 0))
+        return [self[term] for term in heapq.nlargest(most, scores, key=scores.__getitem__)]
+
+    def is_a(self, term: str, kind: str) -> bool:
+        return term == kind or (
+            term in self and any(self.is_a(parent, kind) for parent in self[term].parents)
+        )
+
+    def contradictions(self, tree: Tree) -> Iterator[tuple[int, int]]:
+        """Each node whose term is no kind of the nearest term above it, with that upper node."""
+        terms = {n.id: n.ontology_term for n in tree.nodes if n.ontology_term in self}
+        for node, term in terms.items():
+            above = [up for up in tree.path(node)[:-1] if up in terms]
+            if above and not self.is_a(str(term), str(terms[above[-1]])):
+                yield node, above[-1]
+
+    @cached_property
+    def _names(self) -> list[tuple[str, frozenset[str], float]]:
+        """A term's own name outranks a synonym, and a term with kinds of its own a niche one."""
+        kinds = Counter(parent for term in self.values() for parent in term.parents)
+        return [
+            (term.id, _words(name), 0.06 * (name == term.name) + 0.01 * min(kinds[term.id], 8))
+            for term in self.values()
+            for name in (term.name, *term.synonyms)
+        ]
+
+
+def _words(text: str) -> frozenset[str]:
+    text = text.casefold().replace("+", " positive ").replace("ï", "i").replace("non-", "non")
+    words = (re.sub(r"(?<=..[^su])s$", "", word) for word in re.findall(r"[^\W_]+", text))
+    return frozenset(" ".join(SHORT_FORMS.get(word, word) for word in words).split()) - FILLERS
+
+
+def _likeness(wanted: frozenset[str], words: frozenset[str]) -> float:
+    """Mostly how much of what is wanted is there; then, how little else is."""
+    found: float = len(wanted & words)
+    for start in wanted - words:
+        # "Mono" finds "monocyte", but "CD1" is not "CD14".
+        if len(start) > 2 and start.isalpha() and any(word.startswith(start) for word in words):
+            found += 0.8
+    return found and found / len(wanted) + 0.3 * found / len(words)

@@ -1,0 +1,93 @@
+"""Which cells are of which type, and how many. Every panel counts by these, so they agree."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from hierapp.model.annotation import Status
+from hierapp.model.project import Project
+from hierapp.model.tree import NO_NODE, Label, Tree
+
+_own_sizes: WeakKeyDictionary[Project, dict[str, np.ndarray]] = WeakKeyDictionary()
+
+
+def typed_nodes(project: Project, name: str) -> np.ndarray:
+    """As `Project.cell_nodes`, but a novel cell is of no type unless it has a label."""
+    nodes = project.cell_nodes(name)
+    if annotation := project.annotations.get(name):
+        labelled = project.labelled_nodes(name) if name in project.labels else NO_NODE
+        nodes = np.where(annotation.status == Status.NOVEL, labelled, nodes)
+    return nodes
+
+
+def own_sizes(project: Project) -> Mapping[str, np.ndarray]:
+    """For each placed dataset, its cells at each node itself, indexed by node id."""
+    if project not in _own_sizes:
+        _own_sizes[project] = {
+            name: np.bincount(nodes[nodes != NO_NODE], minlength=project.tree.next_id)
+            for name in placed(project)
+            for nodes in [typed_nodes(project, name)]
+        }
+    return _own_sizes[project]
+
+
+def branch_sizes(project: Project) -> np.ndarray:
+    """The cells at or below each node, in all datasets together, indexed by node id."""
+    tree = project.tree
+    return summed_upwards(tree, sum(own_sizes(project).values(), np.zeros(tree.next_id, np.int64)))
+
+
+def summed_upwards(tree: Tree, own: np.ndarray) -> np.ndarray:
+    totals = own.copy()
+    for node in reversed(list(tree.subtree())):
+        if (parent := tree[node].parent) is not None:
+            totals[parent] += totals[node]
+    return totals
+
+
+def label_sizes(project: Project) -> dict[Label, int]:
+    return {
+        Label(name, text): int(size)
+        for name, labels in project.labels.items()
+        for text, size in zip(labels.values, labels.sizes, strict=True)
+    }
+
+
+def placed(project: Project) -> list[str]:
+    """The datasets whose cells have types, in the project's order."""
+    return [n for n in project.datasets if n in project.labels or n in project.annotations]
+
+
+def cells_below(project: Project, nodes: Collection[int]) -> dict[str, np.ndarray]:
+    wanted = np.zeros(project.tree.next_id + 1, dtype=bool)
+    wanted[[below for node in nodes for below in project.tree.subtree(node)]] = True
+    found = {name: np.flatnonzero(wanted[typed_nodes(project, name)]) for name in placed(project)}
+    return {name: positions for name, positions in found.items() if len(positions)}
+
+
+def cells_labelled(project: Project, label: Label) -> dict[str, np.ndarray]:
+    labels = project.labels[label.dataset]
+    return {label.dataset: np.flatnonzero(labels.codes == labels.values.index(label.text))}
+
+
+def types_among(project: Project, cells: Mapping[str, np.ndarray]) -> list[tuple[int, int]]:
+    """(node, cells) for the types that these cells are of, the commonest first."""
+    nodes = [typed_nodes(project, name)[positions] for name, positions in cells.items()]
+    found, sizes = np.unique(np.concatenate([np.empty(0, np.int32), *nodes]), return_counts=True)
+    return [(int(found[i]), int(sizes[i])) for i in np.argsort(-sizes) if found[i] != NO_NODE]
+
+
+def count(cells: Mapping[str, np.ndarray]) -> int:
+    return sum(map(len, cells.values()))
+
+
+def coarsened(tree: Tree, shown: Collection[int]) -> np.ndarray:
+    """For each node id (and NO_NODE, last) the nearest of `shown` at or above it, or NO_NODE."""
+    nearest = np.full(tree.next_id + 1, NO_NODE, dtype=np.int32)
+    for node in tree.subtree():
+        parent = tree[node].parent
+        nearest[node] = node if node in shown else NO_NODE if parent is None else nearest[parent]
+    return nearest
