@@ -1,7 +1,37 @@
+"""The commands that open a window."""
+
 from __future__ import annotations
 
 import argparse
+import os
+import sys
+from pathlib import Path
+
+from hierapp.model.errors import UserError
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
-    pass
+    opening = commands.add_parser("open", help="open the window")
+    opening.add_argument("project", nargs="?", type=Path, metavar="PROJECT")
+    opening.set_defaults(run=_open)
+    testing = commands.add_parser("selftest", help="check this installation on the example")
+    testing.set_defaults(run=_selftest)
+
+
+def _open(arguments: argparse.Namespace) -> int:
+    displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    if sys.platform == "linux" and not any(map(os.environ.get, displays)):
+        raise UserError(
+            "There is no display to open the window on. Run hierapp from a desktop, or see "
+            '"hierapp --help" for the commands that need none.'
+        )
+    from hierapp.gui.application import run
+
+    return run(arguments.project)
+
+
+def _selftest(arguments: argparse.Namespace) -> int:
+    os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    from hierapp.gui.selftest import run
+
+    return run()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QPoint, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu, QToolBar, QWidget
 
@@ -61,3 +61,12 @@ def refresh_actions(widget: QWidget) -> None:
     """The main window does this for all it holds when the project or the selection changes."""
     for action in widget.findChildren(BoundAction):
         action.refresh()
+
+
+def popup(parent: QWidget, actions: Iterable[Action | None], position: QPoint) -> None:
+    """A context menu, at a position on the screen."""
+    menu = QMenu(parent)
+    menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    menu.setToolTipsVisible(True)
+    add_actions(menu, actions)
+    menu.popup(position)

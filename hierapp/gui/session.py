@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -42,6 +43,8 @@ class Notice:
     message: str
     actions: tuple[Action, ...] = ()
     problem: bool = True
+    # It is not about the open project, so it stays when another is opened.
+    lasting: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class Session(QObject):
     # Another project took this one's place. Emitted just before `project_changed`.
     project_replaced = Signal()
     jobs_changed = Signal()
+    hidden_changed = Signal()
     reported = Signal(Notice)
     # An exception that is not the user's to put right.
     crashed = Signal(object)
@@ -65,6 +69,10 @@ class Session(QObject):
         super().__init__()
         self.project = project or Project()
         self.selection = Selection()
+        # The project's file, once it has one.
+        self.path: Path | None = None
+        # The datasets that are left out of the picture.
+        self.hidden: frozenset[str] = frozenset()
         self.undo_stack = QUndoStack(self)
         # The first job is running as `task`, and the others wait.
         self.jobs: deque[Job] = deque()
@@ -74,11 +82,15 @@ class Session(QObject):
 
     @property
     def busy(self) -> bool:
-        return bool(self.jobs) or self._calculator.busy
+        return any(engine.busy for engine in self.findChildren(Engine))
 
     def select(self, selection: Selection) -> None:
         self.selection = selection
         self.selection_changed.emit()
+
+    def hide(self, datasets: frozenset[str]) -> None:
+        self.hidden = datasets
+        self.hidden_changed.emit()
 
     def edit(self, title: str, change: Callable[[Project], Project]) -> bool:
         """One undo step and one line of history. False if it was refused or changed nothing."""
@@ -112,6 +124,12 @@ class Session(QObject):
         if self.task:
             self.task.cancel()
             self._end_job()
+
+    def cancel_all(self) -> None:
+        self._engine.cancel_all()
+        self.jobs.clear()
+        self.task = None
+        self.jobs_changed.emit()
 
     def compute(
         self,
@@ -153,25 +171,21 @@ class Session(QObject):
 
     def reset(self, project: Project) -> None:
         """Starts afresh on another project."""
-        self._drop_work()
+        self.cancel_all()
+        self._calculator.cancel_all()
         self.undo_stack.clear()
-        self.project, self.selection = project, Selection()
+        self.project, self.selection, self.hidden = project, Selection(), frozenset()
         self.project_replaced.emit()
         self.project_changed.emit()
         self.selection_changed.emit()
-        self.jobs_changed.emit()
 
     def close(self) -> None:
-        self._drop_work()
+        """Stops every engine that has this session as its parent."""
+        for engine in self.findChildren(Engine):
+            engine.cancel_all()
         for engine in self.findChildren(Engine):
             engine.finish()
         self._collector.finish()
-
-    def _drop_work(self) -> None:
-        self.jobs.clear()
-        self.task = None
-        self._engine.cancel_all()
-        self._calculator.cancel_all()
 
     def _start_job(self) -> None:
         if self.jobs and self.task is None:

@@ -1,0 +1,1 @@
+"""The dataset panel, and the jobs that are run on datasets."""

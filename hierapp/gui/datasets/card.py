@@ -1,0 +1,200 @@
+"""One dataset: its role, its state, its next step and, unfolded, its columns."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QSize
+from PySide6.QtGui import QContextMenuEvent
+from PySide6.QtWidgets import QComboBox, QFormLayout, QFrame, QHBoxLayout, QVBoxLayout, QWidget
+
+from hierapp.gui.actions import Action, popup
+from hierapp.gui.datasets import commands, roles
+from hierapp.gui.datasets.removal import removal_actions
+from hierapp.gui.session import Selection, Session
+from hierapp.gui.text import counted, tooltip
+from hierapp.gui.widgets import ElidedLabel, PlainLabel, push_button, tool_button
+from hierapp.model.annotation import Fit, Status
+from hierapp.model.columns import choose_columns
+from hierapp.model.dataset import Dataset
+from hierapp.model.project import Project
+
+FIT_ROLES = {Fit.GOOD: "good", Fit.PARTIAL: "warning", Fit.NONE: "error"}
+COLUMNS = (
+    ("Labels", "label_column", "The column that holds each cell's type"),
+    ("Batch", "batch_column", "The column that tells samples, donors or runs apart"),
+    ("Split by", "split_column", "Match the labels separately for each value, such as a condition"),
+)
+INDENT = 27
+
+
+def standing(project: Project, name: str) -> tuple[str, str, str]:
+    """The dataset's role, its state, and the colour role in which to write the state."""
+    annotation, member = project.annotations.get(name), name in roles.in_reference(project)
+    role = "Reference" if member else "Sample" if annotation else ""
+    if project.is_out_of_date(name):
+        return role, "Out of date", "warning"
+    if member:
+        state = counted(len(project.labels[name].values), "label") + ", refined" * bool(annotation)
+        return role, state, "muted"
+    if annotation:
+        return role, annotation.fit.verdict.capitalize(), FIT_ROLES[annotation.fit]
+    return role, "Labelled" if project.datasets[name].label_column else "No labels", "muted"
+
+
+class Card(QFrame):
+    """Shows one state. The panel makes a new card when that changes."""
+
+    def __init__(self, session: Session, name: str, unfold: Action, unfolded: bool) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self._session, self._name = session, name
+        project, dataset = session.project, session.project.datasets[name]
+        role, state, tone = standing(project, name)
+        self.eye, self.unfold = tool_button(self._eye_action()), tool_button(unfold)
+        self.more = tool_button(Action("More", self._show_menu, "dots-horizontal"))
+        heading = QHBoxLayout()
+        heading.setSpacing(1)
+        for widget in (self.eye, ElidedLabel(name, "strong"), self.more, self.unfold):
+            heading.addWidget(widget, stretch=isinstance(widget, ElidedLabel))
+        for button in (self.eye, self.more, self.unfold):
+            button.setIconSize(QSize(16, 16))
+        facts = [role, counted(dataset.n_cells, "cell"), "simulated" * dataset.simulated]
+        self.facts = ElidedLabel(" · ".join(filter(None, facts)), "muted")
+        self.state = ElidedLabel(state, tone)
+        footing = QHBoxLayout()
+        footing.addWidget(self.state, stretch=1)
+        if action := self._next_step():
+            self.next_step = push_button(action)
+            self.next_step.setStyleSheet("padding: 0 7px")
+            footing.addWidget(self.next_step)
+        body = QVBoxLayout()
+        body.setContentsMargins(INDENT, 0, 3, 0)
+        body.addWidget(self.facts)
+        body.addLayout(footing)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(3, 1, 3, 5)
+        column.setSpacing(0)
+        column.addLayout(heading)
+        column.addLayout(body)
+        self.columns: dict[str, QComboBox] = {}
+        if unfolded:
+            column.addWidget(self._details(dataset))
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        popup(self.window(), self._menu(), event.globalPos())
+
+    def _eye_action(self) -> Action:
+        session, name = self._session, self._name
+        hidden = name in session.hidden
+        return Action(
+            "Show in the embedding" if hidden else "Hide in the embedding",
+            lambda: session.hide(session.hidden ^ {name}),
+            "eye-off-outline" if hidden else "eye-outline",
+            enabled=lambda: name in session.project.embeddings,
+        )
+
+    def _next_step(self) -> Action | None:
+        session, name, project = self._session, self._name, self._session.project
+        if project.is_out_of_date(name):
+            return Action("Update", partial(commands.update, session, [name]))
+        if name not in project.embeddings:
+            first = (commands.EXTEND, commands.ANNOTATE) if project.reference else (commands.BUILD,)
+            for command in first:
+                if name in command.candidates(project):
+                    return self._asking(command)
+        return None
+
+    def _asking(self, command: commands.Command) -> Action:
+        ticked = [self._name] * (command is not commands.BUILD)
+        return Action(
+            command.title,
+            lambda: command.ask(self._session, self.window(), ticked),
+            tip=command.explanation,
+        )
+
+    def _menu(self) -> list[Action | None]:
+        session, name = self._session, self._name
+        project, window = session.project, self.window()
+        everything = Selection(cells={name: np.arange(project.datasets[name].n_cells)})
+        others = frozenset(project.datasets) - {name}
+        return [
+            *(
+                replace(
+                    each.action(session, window),
+                    run=partial(each.ask, session, window, [name]),
+                    shortcut="",
+                )
+                for each in (commands.EXTEND, commands.ANNOTATE, commands.REFINE)
+                if name in each.candidates(project)
+            ),
+            None,
+            *[
+                Action("Select its cells", partial(session.select, everything), "select-all"),
+                Action("Show only this", partial(session.hide, others), "eye-outline"),
+                Action(
+                    "Show all", partial(session.hide, frozenset()), enabled=lambda: session.hidden
+                ),
+            ]
+            * (name in project.embeddings),
+            None,
+            *removal_actions(session, window, name),
+        ]
+
+    def _show_menu(self) -> None:
+        popup(self.window(), self._menu(), self.more.mapToGlobal(self.more.rect().bottomLeft()))
+
+    def _details(self, dataset: Dataset) -> QWidget:
+        details = QWidget()
+        form = QFormLayout(details)
+        form.setContentsMargins(5, 6, 3, 0)
+        form.setVerticalSpacing(4)
+        for title, field, tip in COLUMNS:
+            combo = self.columns[field] = QComboBox()
+            combo.setSizeAdjustPolicy(combo.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            combo.setToolTip(tooltip(tip))
+            combo.addItem("(none)", "")
+            for column in dataset.columns:
+                combo.addItem(column, column)
+            combo.setCurrentIndex(combo.findData(getattr(dataset, field) or ""))
+            combo.setEnabled(dataset.counts is not None)
+            combo.activated.connect(partial(self._choose, title, field))
+            form.addRow(title, combo)
+        notes = PlainLabel("\n".join(_notes(self._session.project, dataset)), "muted", wrap=True)
+        notes.setMinimumWidth(1)
+        form.addRow(notes)
+        return details
+
+    def _choose(self, title: str, field: str, row: int) -> None:
+        session, name, column = self._session, self._name, self.columns[field].itemData(row)
+        before = session.project
+        dataset = before.datasets[name]
+        if column == (getattr(dataset, field) or ""):
+            return
+        if field == "label_column":
+            dataset = choose_columns(dataset, labels=column)
+        else:
+            dataset = replace(dataset, **{field: column or None})
+        change = f'Set "{title}" of {name} to {column or "none"}'
+        session.edit(change, lambda project: roles.with_columns(project, dataset))
+        if name in before.embeddings and name not in session.project.embeddings:
+            session.report(
+                f"What was worked out for {name} came from its old columns, so it has been "
+                "dropped, with any curation of its labels. Run the dataset again, or undo.",
+                Action("Undo", session.undo_stack.undo),
+                problem=False,
+            )
+
+
+def _notes(project: Project, dataset: Dataset) -> list[str]:
+    notes = [f"{counted(len(dataset.genes), 'gene')}."]
+    if embedding := project.embeddings.get(dataset.name):
+        notes.append(f"It has {embedding.genes_found:.0%} of the reference's genes.")
+    if annotation := project.annotations.get(dataset.name):
+        shares = [f"{np.mean(annotation.status == s):.1%} {s.name.lower()}" for s in Status]
+        notes.append(", ".join(shares) + ".")
+    if dataset.not_types:
+        notes.append(f"Not taken for types: {', '.join(dataset.not_types)}.")
+    return [*notes, *dataset.notes]

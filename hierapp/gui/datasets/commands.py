@@ -1,0 +1,178 @@
+"""Build, Add to reference, Annotate, Refine and Update, as the window offers them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from PySide6.QtWidgets import QWidget
+
+from hierapp.gui.actions import Action
+from hierapp.gui.datasets import roles
+from hierapp.gui.datasets.job_dialog import JobDialog
+from hierapp.gui.questions import present
+from hierapp.gui.session import Session
+from hierapp.model.annotation import Fit
+from hierapp.model.errors import UserError
+from hierapp.model.progress import Progress
+from hierapp.model.project import Project
+from hierapp.model.settings import AnnotateSettings, BuildSettings, Settings
+
+Job = Callable[[Project, list[str], Any, Progress], Project]
+
+
+# Each job is imported on the engine's thread, when it is first needed.
+def _build(project: Project, names: list[str], settings: Any, progress: Progress) -> Project:
+    from hierapp.jobs.build import build
+
+    return build(project, names, settings, progress)
+
+
+def _extend(project: Project, names: list[str], settings: Any, progress: Progress) -> Project:
+    from hierapp.jobs.extend import extend
+
+    return extend(project, names, settings, progress)
+
+
+def _annotate(project: Project, names: list[str], settings: Any, progress: Progress) -> Project:
+    from hierapp.jobs.annotate import annotate
+
+    return annotate(project, names, settings, progress)
+
+
+def _refine(project: Project, names: list[str], settings: Any, progress: Progress) -> Project:
+    from hierapp.jobs.refine import refine
+
+    return refine(project, names, settings, progress)
+
+
+def _update(names: Collection[str], project: Project, progress: Progress) -> Project:
+    """Each annotation keeps its own settings and thresholds."""
+    stale = {
+        name: project.annotations[name] for name in roles.out_of_date(project) if name in names
+    }
+    for settings, part in progress.split(dict.fromkeys(old.settings for old in stale.values())):
+        alike = [name for name, old in stale.items() if old.settings == settings]
+        project = _annotate(project, alike, settings, part)
+    fresh = {
+        name: replace(project.annotations[name], novel_above=old.novel_above)
+        for name, old in stale.items()
+    }
+    return replace(project, annotations={**project.annotations, **fresh}) if fresh else project
+
+
+def _last_annotated(project: Project) -> Settings:
+    return [AnnotateSettings(), *(each.settings for each in project.annotations.values())][-1]
+
+
+@dataclass(frozen=True)
+class Command:
+    title: str
+    icon: str
+    shortcut: str
+    explanation: str
+    job: Job
+    candidates: Callable[[Project], list[str]]
+    # Whether a candidate starts ticked, and the settings that the dialog starts from.
+    suggested: Callable[[Project, str], bool]
+    settings: Callable[[Project], Settings]
+
+    def action(self, session: Session, parent: QWidget) -> Action:
+        return Action(
+            f"{self.title}…",
+            partial(self.ask, session, parent),
+            self.icon,
+            self.shortcut,
+            self.explanation,
+            enabled=lambda: self.candidates(session.project),
+        )
+
+    def ask(self, session: Session, parent: QWidget, ticked: Collection[str] = ()) -> None:
+        project = session.project
+        datasets = {name: project.datasets[name] for name in self.candidates(project)}
+        ticked = ticked or [name for name in datasets if self.suggested(project, name)] or datasets
+        settings, start = self.settings(project), partial(self.start, session)
+        present(JobDialog(parent, self.title, self.explanation, datasets, ticked, settings, start))
+
+    def start(self, session: Session, names: list[str], settings: Settings) -> None:
+        def job(project: Project, progress: Progress) -> Project:
+            if gone := [name for name in names if name not in project.datasets]:
+                raise UserError(f'"{self.title}" stopped, because {gone[0]} has been removed.')
+            return self.job(project, names, settings, progress)
+
+        subject = names[0] if len(names) == 1 else f"{len(names)} datasets"
+        session.run(f"{self.title} ({subject})", job, partial(_warn_of_misfits, session, names))
+
+
+BUILD = Command(
+    "Build",
+    "file-tree",
+    "Ctrl+B",
+    "Learn one tree of cell types from labelled datasets. Curated types stay where you put them.",
+    _build,
+    roles.buildable,
+    lambda project, name: name in project.labels,
+    lambda project: project.reference.settings if project.reference else BuildSettings(),
+)
+EXTEND = Command(
+    "Add to reference",
+    "source-branch-plus",
+    "Ctrl+Shift+B",
+    "Add a labelled dataset's types to the tree, without moving the cells that are already there.",
+    _extend,
+    roles.addable,
+    lambda project, name: name not in project.annotations,
+    lambda project: Settings(),
+)
+ANNOTATE = Command(
+    "Annotate",
+    "tag-multiple-outline",
+    "Ctrl+R",
+    "Give each cell of a sample its type, and find the cells that are not in the reference.",
+    _annotate,
+    roles.annotatable,
+    lambda project, name: (
+        project.is_out_of_date(name)
+        or not (name in project.annotations or project.datasets[name].label_column)
+    ),
+    _last_annotated,
+)
+REFINE = Command(
+    "Refine",
+    "call-split",
+    "Ctrl+Shift+R",
+    "Take the coarse labels of the reference's own datasets down to the tree's finest types.",
+    _refine,
+    roles.in_reference,
+    lambda project, name: name not in project.annotations or project.is_out_of_date(name),
+    _last_annotated,
+)
+COMMANDS = (BUILD, EXTEND, ANNOTATE, REFINE)
+
+
+def update(session: Session, names: Collection[str]) -> None:
+    session.run("Update annotations", partial(_update, names))
+
+
+def update_action(session: Session) -> Action:
+    return Action(
+        "Update",
+        lambda: update(session, roles.out_of_date(session.project)),
+        "refresh",
+        "F5",
+        "Annotate again whatever is out of date, with the tree as it is now",
+        enabled=lambda: roles.out_of_date(session.project),
+    )
+
+
+def _warn_of_misfits(session: Session, names: list[str]) -> None:
+    project = session.project
+    for name in names:
+        annotation = project.annotations.get(name)
+        if annotation and annotation.fit == Fit.NONE and not project.is_out_of_date(name):
+            session.report(
+                f"{name} {annotation.fit.verdict}: most of its cells are like none in it. "
+                "Check that it is the same tissue, or use another reference."
+            )

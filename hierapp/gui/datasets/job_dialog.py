@@ -1,0 +1,138 @@
+"""Asks which datasets a job is for. Its other settings, from their dataclass, are Advanced."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import Field, fields, replace
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QDoubleSpinBox,
+    QFormLayout,
+    QLayout,
+    QLineEdit,
+    QSpinBox,
+    QToolButton,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from hierapp.gui import theme
+from hierapp.gui.text import tooltip
+from hierapp.gui.widgets import PlainLabel
+from hierapp.model.dataset import Dataset
+from hierapp.model.settings import Settings
+
+WIDTH = 520
+
+
+class SettingsForm(QWidget):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self._settings = settings
+        self.editors: dict[str, QWidget] = {}
+        form = QFormLayout(self)
+        form.setContentsMargins(24, 0, 0, 0)
+        # The seed is declared first, but matters least.
+        for entry in sorted(fields(settings), key=lambda entry: entry.name == "seed"):
+            editor = self.editors[entry.name] = _editor(entry, getattr(settings, entry.name))
+            editor.setToolTip(tooltip(entry.metadata["explanation"]))
+            form.addRow(entry.metadata["title"], editor)
+
+    def settings(self) -> Settings:
+        values = {
+            name: editor.metaObject().userProperty().read(editor)
+            for name, editor in self.editors.items()
+        }
+        return replace(self._settings, **values)
+
+
+class JobDialog(QDialog):
+    def __init__(
+        self,
+        parent: QWidget,
+        title: str,
+        explanation: str,
+        datasets: Mapping[str, Dataset],
+        ticked: Collection[str],
+        settings: Settings,
+        start: Callable[[list[str], Any], object],
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.datasets = _dataset_list(datasets, ticked)
+        self.form = SettingsForm(settings)
+        self.form.hide()
+        self.advanced = QToolButton()
+        self.advanced.setText("Advanced")
+        self.advanced.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.advanced.setIcon(theme.icon("chevron-right"))
+        self.advanced.clicked.connect(self._toggle_advanced)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.go = buttons.addButton(title, QDialogButtonBox.ButtonRole.AcceptRole)
+        self.go.setDefault(True)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        column = QVBoxLayout(self)
+        column.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
+        column.setSpacing(10)
+        for widget in (PlainLabel(explanation, wrap=True), self.datasets, self.advanced, self.form):
+            column.addWidget(widget)
+        column.addWidget(buttons)
+        self.datasets.itemChanged.connect(self._enable)
+        self._enable()
+        self.accepted.connect(lambda: start(self.names(), self.form.settings()))
+
+    def names(self) -> list[str]:
+        root = self.datasets.invisibleRootItem()
+        items = [root.child(row) for row in range(root.childCount())]
+        return [item.text(0) for item in items if item.checkState(0) == Qt.CheckState.Checked]
+
+    def _enable(self) -> None:
+        self.go.setEnabled(bool(self.names()))
+
+    def _toggle_advanced(self) -> None:
+        self.advanced.setIcon(theme.icon(f"chevron-{'down' if self.form.isHidden() else 'right'}"))
+        self.form.setVisible(self.form.isHidden())
+
+
+def _dataset_list(datasets: Mapping[str, Dataset], ticked: Collection[str]) -> QTreeWidget:
+    table = QTreeWidget()
+    table.setHeaderLabels(["Dataset", "Cells", "Labels", "Batch"])
+    table.setRootIsDecorated(False)
+    table.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
+    for name, dataset in datasets.items():
+        columns = [dataset.label_column or "none", dataset.batch_column or "none"]
+        item = QTreeWidgetItem(table, [name, f"{dataset.n_cells:,}", *columns])
+        item.setToolTip(0, tooltip(name))
+        item.setCheckState(0, Qt.CheckState.Checked if name in ticked else Qt.CheckState.Unchecked)
+    for index, share in enumerate((0.44, 0.15, 0.22)):
+        table.setColumnWidth(index, round(share * WIDTH))
+    table.setFixedSize(WIDTH, table.sizeHintForRow(0) * (min(max(len(datasets), 3), 10) + 2))
+    return table
+
+
+def _editor(entry: Field[Any], value: Any) -> QWidget:
+    if choices := entry.metadata["choices"]:
+        combo = QComboBox()
+        combo.addItems(choices)
+        combo.setCurrentText(value)
+        return combo
+    if isinstance(entry.default, bool):
+        tick = QCheckBox()
+        tick.setChecked(value)
+        return tick
+    if isinstance(entry.default, str):
+        return QLineEdit(value)
+    number = QSpinBox() if isinstance(entry.default, int) else QDoubleSpinBox(decimals=3)
+    number.setStepType(QSpinBox.StepType.AdaptiveDecimalStepType)
+    number.setRange(*entry.metadata["limits"])
+    number.setValue(value)
+    return number

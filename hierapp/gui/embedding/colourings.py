@@ -1,0 +1,186 @@
+"""The ways to colour the points."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+
+import numpy as np
+import pyqtgraph as pg
+
+from hierapp.gui.embedding.cloud import Cloud
+from hierapp.model.annotation import Status
+from hierapp.model.colours import LEADING, distinct_colours, node_colours
+from hierapp.model.project import Project
+
+TYPE, DATASET, STATUS, GENE = "Cell type", "Dataset", "Status", "Gene"
+CONFIDENCE, NOVELTY = "Confidence", "Novelty"
+# Kinds of choice that name one of a dataset's own fields.
+COLUMN, MEASURE, ANTIBODY = "columns", "measures", "antibodies"
+NOVEL = "Not in reference"
+# Colours that depend on the theme: for what must stand out, and for what is absent.
+INK, FAINT = "text", "border"
+SHADES = 64
+# A column with more values is an identifier, and a legend for it would be no use.
+MOST_VALUES = 1000
+
+
+@dataclass(frozen=True)
+class Choice:
+    kind: str = TYPE
+    # The column, or the gene's key.
+    field: str = ""
+
+    @property
+    def title(self) -> str:
+        return self.field or self.kind
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    colour: str
+    node: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Colouring:
+    title: str
+    # Each point's place in `entries`. The last entry is for points that have no value.
+    codes: np.ndarray
+    entries: tuple[Entry, ...]
+    # For numbers, whose entries are the shades from one end of `scale` to the other.
+    values: np.ndarray | None = None
+    scale: tuple[float, float] | None = None
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.codes, minlength=len(self.entries))
+
+    def describe(self, point: int) -> str:
+        if self.values is None or np.isnan(self.values[point]):
+            return self.entries[self.codes[point]].name
+        return f"{self.title} {number(self.values[point])}"
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def choices(project: Project) -> list[Choice]:
+    datasets = [project.datasets[name] for name in project.embeddings]
+    kinds = [TYPE, DATASET, *[STATUS, CONFIDENCE, NOVELTY] * bool(project.annotations), GENE]
+    own = [
+        Choice(kind, title)
+        for kind in (COLUMN, MEASURE, ANTIBODY)
+        for dataset in datasets
+        for title, field in getattr(dataset, kind).items()
+        if kind != COLUMN or len(field.values) <= MOST_VALUES
+    ]
+    return [*map(Choice, kinds), *dict.fromkeys(own)]
+
+
+def colour(project: Project, cloud: Cloud, choice: Choice) -> Colouring:
+    """For every choice but types and genes, which need more to go by."""
+    annotated = project.annotations.get
+    if choice.kind == DATASET:
+        names = list(project.datasets)
+        return _named(DATASET, cloud.gather(names.index, -1), names)
+    if choice.kind == STATUS:
+        codes = cloud.gather(lambda name: getattr(annotated(name), "status", None), -1)
+        entries = map(Entry, ("Assigned", "Ambiguous", NOVEL), (LEADING[0], LEADING[1], INK))
+        return _with_missing(STATUS, codes, list(entries), "Not annotated")
+    if choice.kind in (CONFIDENCE, NOVELTY):
+        field = choice.kind.lower()
+        values = cloud.gather(lambda name: getattr(annotated(name), field, None), np.nan)
+        scale = (0, 1) if choice.kind == CONFIDENCE else None
+        return shaded(choice.kind, values, "Not annotated", scale)
+    fields = {
+        name: field
+        for name, dataset in project.datasets.items()
+        if name in project.embeddings
+        and (field := getattr(dataset, choice.kind).get(choice.field)) is not None
+    }
+    if choice.kind != COLUMN:
+        return shaded(choice.field, cloud.gather(fields.get, np.nan), "No value")
+    columns = {name: field for name, field in fields.items() if len(field.values) <= MOST_VALUES}
+    texts = sorted({text for column in columns.values() for text in column.values}, key=_natural)
+    code = {text: index for index, text in enumerate(texts)}
+    recoded = {
+        name: np.array([*(code[text] for text in column.values), -1])[column.codes]
+        for name, column in columns.items()
+    }
+    return _named(choice.field, cloud.gather(recoded.get, -1), texts)
+
+
+def by_type(project: Project, cloud: Cloud) -> Colouring:
+    """One entry for each node in the tree's order, then one for novel cells."""
+    tree, colours = project.tree, node_colours(project.tree)
+    order = list(tree.subtree())
+    code = np.full(tree.next_id + 1, -1, np.int32)
+    code[order] = np.arange(len(order))
+    entries = [Entry(tree[node].name, colours[node], node) for node in order]
+    codes = cloud.gather(partial(_type_codes, project, code), -1)
+    return _with_missing(TYPE, codes, [*entries, Entry(NOVEL, INK)], "No label")
+
+
+def down_to(project: Project, types: Colouring, depth: int) -> Colouring:
+    """Types below `depth` take their ancestor's entry."""
+    code = {entry.node: index for index, entry in enumerate(types.entries)}
+    lifted = [
+        index if entry.node is None else code[project.tree.path(entry.node)[: depth + 1][-1]]
+        for index, entry in enumerate(types.entries)
+    ]
+    return Colouring(TYPE, np.array(lifted, np.int32)[types.codes], types.entries)
+
+
+def shaded(
+    title: str, values: np.ndarray, missing: str, scale: tuple[float, float] | None = None
+) -> Colouring:
+    known = np.isfinite(values)
+    low, high = scale or _scale(values[known])
+    shades = np.clip((values - low) * (SHADES / (high - low)), 0, SHADES - 1)
+    codes = np.where(known, shades, SHADES).astype(np.int32)
+    entries = (*(Entry("", shade) for shade in _viridis()), Entry(missing, FAINT))
+    return Colouring(title, codes, entries, values, (low, high))
+
+
+def _scale(values: np.ndarray) -> tuple[float, float]:
+    """A few extreme cells do not get the whole scale, nor does a rare gene lose it."""
+    low = float(values.min()) if len(values) else 0.0
+    above = values[values > low][:100_000]
+    return low, float(np.quantile(above, 0.99)) if len(above) else low + 1
+
+
+def _type_codes(project: Project, code: np.ndarray, name: str) -> np.ndarray:
+    codes = code[project.cell_nodes(name)]
+    if annotation := project.annotations.get(name):
+        novel = annotation.status == Status.NOVEL
+        if name in project.labels and project.is_out_of_date(name):
+            novel &= project.labels[name].codes < 0
+        codes[novel] = len(project.tree)
+    return codes
+
+
+def _named(title: str, codes: np.ndarray, names: Sequence[str]) -> Colouring:
+    entries = list(map(Entry, names, distinct_colours(len(names))))
+    return _with_missing(title, codes, entries, "No value")
+
+
+def _with_missing(title: str, codes: np.ndarray, entries: list[Entry], missing: str) -> Colouring:
+    codes[codes < 0] = len(entries)
+    return Colouring(title, codes, (*entries, Entry(missing, FAINT)))
+
+
+def _natural(text: str) -> list[str]:
+    """Cluster 2 comes before cluster 10."""
+    return [part.zfill(12) if part.isdigit() else part for part in re.split(r"(\d+)", text.lower())]
+
+
+@cache
+def _viridis() -> list[str]:
+    """Without its darkest end, which would vanish on the dark theme."""
+    shades = pg.colormap.get("viridis").getLookupTable(0.08, 0.97, SHADES, alpha=False)
+    return [f"#{bytes(shade).hex()}" for shade in shades]

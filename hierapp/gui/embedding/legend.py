@@ -1,0 +1,162 @@
+"""The embedding's legend: a tick shows or hides an entry's cells, and a click selects them."""
+
+from __future__ import annotations
+
+import numpy as np
+from PySide6.QtCore import QPoint, QRectF, QSignalBlocker, Qt
+from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from hierapp.gui import theme
+from hierapp.gui.actions import Action, popup
+from hierapp.gui.embedding.colourings import Colouring, Entry, number
+from hierapp.gui.embedding.picture import Picture, hex_colour
+from hierapp.gui.session import Selection
+from hierapp.gui.text import tooltip
+from hierapp.gui.widgets import Placeholder, swatch
+
+SCALE_HEIGHT = 58
+
+
+def listed(colouring: Colouring) -> list[int]:
+    """The codes of the entries that have a name and some cells."""
+    return [code for code in np.flatnonzero(colouring.sizes) if colouring.entries[code].name]
+
+
+def paint_scale(painter: QPainter, box: QRectF, colouring: Colouring, roles: theme.Roles) -> None:
+    assert colouring.scale
+    shades = colouring.entries[:-1]
+    gradient = QLinearGradient(box.left(), 0, box.right(), 0)
+    gradient.setStops([(i / (len(shades) - 1), QColor(e.colour)) for i, e in enumerate(shades)])
+    painter.fillRect(QRectF(box.left(), box.center().y() - 5, box.width(), 10), gradient)
+    painter.setPen(QColor(roles.text))
+    align = Qt.AlignmentFlag
+    low, high = colouring.scale
+    beyond = "+" if colouring.values is not None and (colouring.values > high).any() else ""
+    painter.drawText(box, align.AlignTop, colouring.title)
+    painter.drawText(box, align.AlignBottom, number(low))
+    painter.drawText(box, align.AlignBottom | align.AlignRight, number(high) + beyond)
+
+
+class Scale(QWidget):
+    def __init__(self, picture: Picture) -> None:
+        super().__init__()
+        self._picture = picture
+        self.setFixedHeight(SCALE_HEIGHT)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(theme.current().canvas))
+            box = QRectF(self.rect()).adjusted(8, 4, -8, -4)
+            paint_scale(painter, box, self._picture.colouring, theme.current())
+
+
+class Legend(Placeholder):
+    def __init__(self, picture: Picture) -> None:
+        content = QWidget()
+        super().__init__(
+            content, "palette-outline", "The colours are explained here once there is a reference."
+        )
+        self._picture, self._session = picture, picture.session
+        self._codes: list[int] = []
+        self.scale, self.rows = Scale(picture), QTreeWidget()
+        self.rows.setColumnCount(2)
+        self.rows.setHeaderHidden(True)
+        self.rows.setRootIsDecorated(False)
+        self.rows.setUniformRowHeights(True)
+        self.rows.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
+        self.rows.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        header = self.rows.header()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        header.setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
+        column = QVBoxLayout(content)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addWidget(self.scale)
+        column.addWidget(self.rows)
+        self._selecting = False
+        self.rows.itemChanged.connect(self._filter)
+        self.rows.itemSelectionChanged.connect(self._select)
+        self.rows.customContextMenuRequested.connect(self._show_menu)
+        picture.changed.connect(self._fill)
+        theme.changed.connect(self._fill)
+        self._session.selection_changed.connect(self._mark_selected)
+        self._fill()
+
+    def items(self) -> list[QTreeWidgetItem]:
+        root = self.rows.invisibleRootItem()
+        return [root.child(row) for row in range(root.childCount())]
+
+    def _entries(self) -> list[tuple[QTreeWidgetItem, Entry]]:
+        entries = self._picture.colouring.entries
+        return [(item, entries[code]) for item, code in zip(self.items(), self._codes, strict=True)]
+
+    def _fill(self) -> None:
+        """Rows are reused, so that a tick neither scrolls the list nor deletes its own row."""
+        colouring, states = self._picture.colouring, Qt.CheckState
+        self.show_content(len(self._picture.cloud) > 0)
+        self.scale.setVisible(colouring.scale is not None)
+        self.scale.update()
+        self._codes = listed(colouring)
+        with QSignalBlocker(self.rows):
+            while self.rows.topLevelItemCount() > len(self._codes):
+                self.rows.takeTopLevelItem(len(self._codes))
+            for _ in self._codes[self.rows.topLevelItemCount() :]:
+                item = QTreeWidgetItem(self.rows)
+                item.setTextAlignment(
+                    1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+                )
+            for (item, entry), code in zip(self._entries(), self._codes, strict=True):
+                item.setText(0, entry.name)
+                item.setToolTip(0, tooltip(entry.name))
+                item.setIcon(0, swatch(hex_colour(entry, theme.current())))
+                muted = entry.name in self._picture.options.muted
+                item.setCheckState(0, states.Unchecked if muted else states.Checked)
+                item.setText(1, f"{colouring.sizes[code]:,}")
+                item.setForeground(1, QColor(theme.current().muted))
+        self._mark_selected()
+
+    def _filter(self) -> None:
+        off = Qt.CheckState.Unchecked
+        self._mute({entry.name for item, entry in self._entries() if item.checkState(0) == off})
+
+    def _mute(self, names: set[str]) -> None:
+        self._picture.set(muted=frozenset(names))
+
+    def _select(self) -> None:
+        colouring = self._picture.colouring
+        rows = zip(self.items(), self._codes, strict=True)
+        codes = [code for item, code in rows if item.isSelected()]
+        nodes = [node for code in codes if (node := colouring.entries[code].node) is not None]
+        if len(nodes) == len(codes):
+            selection = Selection(frozenset(nodes))
+        else:
+            selection = Selection(cells=self._picture.cloud.cells(np.isin(colouring.codes, codes)))
+        self._selecting = True
+        try:
+            self._session.select(selection)
+        finally:
+            self._selecting = False
+
+    def _mark_selected(self) -> None:
+        if not self._selecting:
+            with QSignalBlocker(self.rows):
+                for item, entry in self._entries():
+                    item.setSelected(entry.node in self._session.selection.nodes)
+
+    def _show_menu(self, position: QPoint) -> None:
+        names = {entry.name for _, entry in self._entries()}
+        chosen = {entry.name for item, entry in self._entries() if item.isSelected()}
+        only = Action("Show only these", lambda: self._mute(names - chosen), enabled=lambda: chosen)
+        popup(
+            self,
+            [only, Action("Show all", lambda: self._mute(set()))],
+            self.rows.mapToGlobal(position),
+        )

@@ -1,0 +1,84 @@
+"""The types' names, written on their clusters."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QPainter
+
+from hierapp.gui.embedding.cloud import Cloud
+from hierapp.gui.embedding.colourings import Colouring
+from hierapp.gui.theme import Roles
+from hierapp.model.tree import Tree
+
+SAMPLED = 60_000
+GRID = 14
+WIDEST = 150
+
+
+@dataclass(frozen=True)
+class Name:
+    text: str
+    place: QPointF
+
+
+def place_names(cloud: Cloud, points: np.ndarray, types: Colouring, tree: Tree) -> list[Name]:
+    """Where each type is densest among these points, the commonest type first."""
+    points = points[:SAMPLED]
+    codes, x, y = types.codes[points], cloud.x[points], cloud.y[points]
+    sizes = np.bincount(codes, minlength=len(types.entries))
+    in_branch: dict[int | None, int] = {}
+    for entry, size in zip(types.entries, sizes, strict=True):
+        for node in tree.path(entry.node) if size and entry.node is not None else ():
+            in_branch[node] = in_branch.get(node, 0) + size
+    left, bottom, width, height = cloud.bounds
+    squares = ((x - left) / width * GRID).astype(int) * (GRID + 1)
+    squares += ((y - bottom) / height * GRID).astype(int)
+    members = np.split(np.argsort(codes), np.cumsum(sizes))
+    names = []
+    for code in np.argsort(-sizes[:-1]):
+        entry, own = types.entries[code], members[code]
+        # A branch whose cells mostly have finer types would be written over one of those.
+        if sizes[code] > 0.6 * in_branch.get(entry.node, 0):
+            own_x, own_y = x[own], y[own]
+            core = squares[own] == np.bincount(squares[own]).argmax()
+            gaps = np.hypot(own_x - own_x[core].mean(), own_y - own_y[core].mean())
+            near = gaps <= np.quantile(gaps, 0.75)
+            names.append(Name(entry.name, QPointF(np.median(own_x[near]), np.median(own_y[near]))))
+    return names
+
+
+def paint_names(
+    painter: QPainter,
+    names: Iterable[Name],
+    locate: Callable[[QPointF], QPointF],
+    frame: QRectF,
+    roles: Roles,
+) -> None:
+    """A name that finds no room is left out until the user zooms in."""
+    font = QFont(painter.font())
+    font.setPixelSize(11)
+    painter.setFont(font)
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    metrics, ground = painter.fontMetrics(), QColor(roles.canvas)
+    ground.setAlphaF(0.72)
+    taken: list[QRectF] = []
+    for name in names:
+        if not frame.contains(centre := locate(name.place)):
+            continue
+        text = metrics.elidedText(name.text, Qt.TextElideMode.ElideMiddle, WIDEST)
+        box = QRectF(0, 0, metrics.horizontalAdvance(text) + 8, metrics.height() + 2)
+        box.moveCenter(centre)
+        box.moveLeft(max(frame.left(), min(box.left(), frame.right() - box.width())))
+        for rise in (0, 0.55, -0.55, 1.05, -1.05):
+            if not any(map((tried := box.translated(0, rise * box.height())).intersects, taken)):
+                taken.append(tried)
+                painter.setPen(Qt.PenStyle.NoPen)
+                painter.setBrush(ground)
+                painter.drawRoundedRect(tried, 3, 3)
+                painter.setPen(QColor(roles.text))
+                painter.drawText(tried, Qt.AlignmentFlag.AlignCenter, text)
+                break

@@ -1,0 +1,206 @@
+"""The embedding's panel, and what can be done to the cells selected in it."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtGui import QContextMenuEvent, QKeyEvent
+from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+
+from hierapp.gui import curating
+from hierapp.gui.actions import Action, popup, refresh_actions
+from hierapp.gui.embedding.arranger import Arranger
+from hierapp.gui.embedding.controls import Controls
+from hierapp.gui.embedding.figure import figure
+from hierapp.gui.embedding.panes import Panes
+from hierapp.gui.embedding.picture import Picture
+from hierapp.gui.embedding.thresholds import Thresholds
+from hierapp.gui.figures.export import export_figure
+from hierapp.gui.session import Selection, Session
+from hierapp.gui.text import counted
+from hierapp.gui.widgets import ElidedLabel, Placeholder, push_button, tool_button
+from hierapp.model import edits
+from hierapp.model.errors import UserError
+from hierapp.model.progress import Progress
+from hierapp.model.project import Project
+
+NO_REFERENCE = "Build a reference from labelled datasets, and their cells will appear here."
+ALL_HIDDEN = "No cells are shown. Click a dataset's eye to show it."
+HINT = "Shift-drag to select cells"
+
+
+class EmbeddingPanel(Placeholder):
+    def __init__(self, session: Session) -> None:
+        content = QWidget()
+        super().__init__(content, "scatter-plot-outline", NO_REFERENCE)
+        self._session = session
+        self.picture, self.arranger = Picture(session, self), Arranger(session, self)
+        self.controls, self.panes = Controls(self.picture), Panes(self.picture)
+        self.thresholds, self.readout = Thresholds(self.picture), ElidedLabel(role="muted")
+        self._hovered: int | None = None
+        self.cells_button = push_button(
+            Action("Selected cells", self._offer_cell_actions, "menu-down")
+        )
+        self.cells_button.setStyleSheet("padding: 1px 8px")
+        top, bottom = QHBoxLayout(), QHBoxLayout()
+        top.setContentsMargins(0, 2, 0, 2)
+        top.addWidget(self.controls, stretch=1)
+        for action in self.view_actions():
+            top.addWidget(button := tool_button(action))
+            button.setIconSize(QSize(16, 16))
+        bottom.setContentsMargins(6, 2, 0, 0)
+        bottom.addWidget(self.readout, stretch=1)
+        bottom.addWidget(self.cells_button)
+        self.readout.setMinimumHeight(self.cells_button.sizeHint().height())
+        column = QVBoxLayout(content)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(0)
+        column.addLayout(top)
+        column.addWidget(self.panes, stretch=1)
+        column.addLayout(bottom)
+        column.addWidget(self.thresholds)
+        self._ticker = QTimer(self, interval=300)
+        self._ticker.timeout.connect(self._tell)
+        self.panes.hovered.connect(self._hover)
+        for signal in (self.picture.changed, session.selection_changed, self.arranger.changed):
+            signal.connect(self._follow)
+        self._follow()
+
+    def view_actions(self) -> list[Action]:
+        picture, panes = self.picture, self.panes
+        return [
+            Action(
+                "Lasso",
+                lambda: self._set_lasso(not panes.lasso_mode),
+                "lasso",
+                tip="Draw round cells to select them. Hold Ctrl to add to the selection",
+                checked=lambda: panes.lasso_mode,
+            ),
+            Action(
+                "Names on clusters",
+                lambda: picture.set(names=not picture.options.names),
+                "format-text",
+                checked=lambda: picture.options.names,
+            ),
+            Action("Show all cells", panes.fit, "fit-to-screen-outline"),
+            Action("Export figure…", self._export, "export-variant"),
+        ]
+
+    def cell_actions(self) -> list[Action]:
+        session = self._session
+        return [
+            Action(text, run, icon, tip=tip, enabled=lambda: session.selection.cells)
+            for text, run, icon, tip in (
+                (
+                    "Relabel cells as…",
+                    partial(curating.relabel_selection, session, self),
+                    "tag-outline",
+                    "Make the selected cells examples of another type",
+                ),
+                (
+                    "New type from cells…",
+                    partial(curating.name_selection, session, self),
+                    "tag-plus-outline",
+                    "Add a type to the tree, with the selected cells as its examples",
+                ),
+                (
+                    "Cluster cells…",
+                    partial(curating.cluster_selection, session, self),
+                    "chart-bubble",
+                    "Divide the selected cells, and name the parts as new types",
+                ),
+                (
+                    "Exclude cells from the reference",
+                    self._exclude,
+                    "tag-off-outline",
+                    "The cells stay in the project, but teach the reference nothing",
+                ),
+                (
+                    "Remove cells from the project",
+                    self._remove,
+                    "delete-outline",
+                    "Once the project is saved, their data are gone from its file",
+                ),
+            )
+        ]
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        if self.panes.canvases:
+            popup(self, [*self.cell_actions(), None, *self.view_actions()], event.globalPos())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self._session.select(Selection())
+        elif event.key() == Qt.Key.Key_L:
+            self._set_lasso(not self.panes.lasso_mode)
+        elif event.key() == Qt.Key.Key_Home:
+            self.panes.fit()
+        else:
+            super().keyPressEvent(event)
+
+    def _follow(self) -> None:
+        project, self._hovered = self.picture.project, None
+        if len(self.picture.cloud):
+            self.show_content()
+        else:
+            self.show_empty(ALL_HIDDEN if project.embeddings else NO_REFERENCE)
+        self.thresholds.setVisible(bool(project.annotations))
+        self.cells_button.setVisible(bool(self._session.selection.cells))
+        refresh_actions(self)
+        self._tell()
+
+    def _hover(self, point: int | None) -> None:
+        self._hovered = point
+        self._tell()
+
+    def _tell(self) -> None:
+        task, selected = self.arranger.task, self._session.selection.n_cells
+        if self._hovered is not None:
+            text = self.picture.describe(self._hovered)
+        elif self.picture.is_reading:
+            text = "Reading the gene…"
+        elif selected:
+            text = f"{counted(selected, 'cell')} selected"
+        elif task:
+            meanwhile = "" if self.picture.project.layouts else "; showing a PCA until then"
+            text = f"Laying out cells, {task.share:.0%}{meanwhile}"
+        else:
+            text = f"{counted(len(self.picture.cloud), 'cell')} · {HINT}"
+        self.readout.setText(text)
+        if task:
+            self._ticker.start()
+        else:
+            self._ticker.stop()
+
+    def _set_lasso(self, on: bool) -> None:
+        self.panes.set_lasso_mode(on)
+        refresh_actions(self)
+
+    def _offer_cell_actions(self) -> None:
+        corner = self.cells_button.rect().bottomLeft()
+        popup(self, self.cell_actions(), self.cells_button.mapToGlobal(corner))
+
+    def _exclude(self) -> None:
+        selection = self._session.selection
+        title = f"Exclude {counted(selection.n_cells, 'cell')}"
+        self._session.edit(title, lambda project: edits.exclude_cells(project, selection.cells))
+
+    def _remove(self) -> None:
+        selection, datasets = self._session.selection, self._session.project.datasets
+
+        def job(project: Project, progress: Progress) -> Project:
+            # The positions mean other cells once an earlier job has removed some.
+            if any(
+                name not in project.datasets
+                or project.datasets[name].cells is not datasets[name].cells
+                for name in selection.cells
+            ):
+                raise UserError("The dataset has changed meanwhile. Select the cells again.")
+            return edits.remove_cells(project, selection.cells, progress)
+
+        self._session.run(f"Remove {counted(selection.n_cells, 'cell')}", job)
+
+    def _export(self) -> None:
+        size, paint = figure(self.picture, self.panes.canvases[0].box.viewRect())
+        export_figure(self._session, self, "Embedding", size, paint)

@@ -1,0 +1,115 @@
+"""The canvases, side by side and moving as one."""
+
+from __future__ import annotations
+
+from math import ceil
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from hierapp.gui import theme
+from hierapp.gui.embedding.canvas import Canvas
+from hierapp.gui.embedding.picture import Picture
+from hierapp.gui.session import Selection
+
+
+def columns_for(count: int, width: float, height: float) -> int:
+    """The number that makes the panes largest."""
+    return max(range(1, count + 1), key=lambda n: min(width / n, height / ceil(count / n)))
+
+
+class Panes(QWidget):
+    hovered = Signal(object)
+
+    def __init__(self, picture: Picture) -> None:
+        super().__init__()
+        self._picture = picture
+        self.canvases: list[Canvas] = []
+        self.lasso_mode = False
+        # Until the user moves it, the view follows the cells.
+        self._fitted = True
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(2)
+        self._cloud = picture.cloud
+        picture.changed.connect(self.redraw)
+        picture.session.selection_changed.connect(self.redraw)
+        theme.changed.connect(self.redraw)
+        self.redraw()
+
+    def redraw(self) -> None:
+        cloud = self._picture.cloud
+        panes = self._picture.panes(theme.current()) if len(cloud) else []
+        # Where no dataset has kept its place, the old view means nothing.
+        self._fitted |= not any(self._cloud.parts.get(n) is at for n, at in cloud.parts.items())
+        rearranged = len(panes) != len(self.canvases) or cloud is not self._cloud
+        self._cloud = cloud
+        while len(self.canvases) > len(panes):
+            self._grid.removeWidget(spare := self.canvases.pop())
+            spare.hide()
+            spare.deleteLater()
+        for pane in panes[len(self.canvases) :]:
+            self.canvases.append(canvas := Canvas(pane))
+            canvas.hovered.connect(self.hovered)
+            canvas.clicked.connect(self._click)
+            canvas.lassoed.connect(self._lasso)
+            canvas.moved.connect(self._follow)
+        for canvas, pane in zip(self.canvases, panes, strict=True):
+            canvas.show_pane(pane)
+        if rearranged:
+            self.set_lasso_mode(self.lasso_mode)
+            self._arrange()
+
+    def set_lasso_mode(self, on: bool) -> None:
+        self.lasso_mode = on
+        for canvas in self.canvases:
+            canvas.lasso_mode = on
+            canvas.setCursor(Qt.CursorShape.CrossCursor if on else Qt.CursorShape.ArrowCursor)
+
+    def fit(self) -> None:
+        self._fitted = True
+        for canvas in self.canvases:
+            canvas.box.setRange(QRectF(*self._picture.cloud.bounds))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
+
+    def _arrange(self) -> None:
+        if not self.canvases:
+            return
+        columns = columns_for(len(self.canvases), self.width(), self.height())
+        for index, canvas in enumerate(self.canvases):
+            self._grid.addWidget(canvas, *divmod(index, columns))
+            canvas.show()
+        self._grid.activate()
+        if self._fitted:
+            self.fit()
+        else:
+            self._follow(self.canvases[0])
+
+    def _follow(self, leader: Canvas) -> None:
+        self._fitted = False
+        for canvas in self.canvases:
+            if canvas is not leader:
+                canvas.box.setRange(leader.box.viewRect(), padding=0)
+
+    def _click(self, point: int | None, adding: bool) -> None:
+        """A cell stands for its type, or else for its novel group, or else for itself."""
+        picture, session = self._picture, self._picture.session
+        if point is None:
+            if not adding:
+                session.select(Selection())
+        elif (node := picture.node_at(point)) is not None:
+            nodes = session.selection.nodes if adding else frozenset()
+            session.select(Selection(nodes ^ {node}))
+        else:
+            session.select(Selection(cells=picture.group_at(point)))
+
+    def _lasso(self, points: np.ndarray, adding: bool) -> None:
+        session = self._picture.session
+        cells = self._picture.cloud.cells(points)
+        for name, earlier in session.selection.cells.items() if adding else ():
+            cells[name] = np.union1d(earlier, cells.get(name, earlier))
+        session.select(Selection(cells=cells))

@@ -1,0 +1,217 @@
+"""What the embedding shows. The panel, its legend and an exported figure all draw from this."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QColor
+
+from hierapp.gui.embedding import colourings
+from hierapp.gui.embedding.cloud import Cloud, sources
+from hierapp.gui.embedding.colourings import GENE, TYPE, Choice, Colouring, Entry
+from hierapp.gui.embedding.names import Name, place_names
+from hierapp.gui.embedding.raster import Dots
+from hierapp.gui.engine import Task
+from hierapp.gui.session import Session
+from hierapp.gui.theme import Roles
+from hierapp.jobs.cell_evidence import gene_values
+from hierapp.jobs.markers import gene_names
+from hierapp.model.annotation import Status
+from hierapp.model.edits import novel_cells
+from hierapp.model.progress import Progress
+from hierapp.model.project import Project
+
+MOST_PANES = 16
+# How much of its colour a cell keeps while others are selected.
+FADED = 0.22
+
+
+@dataclass(frozen=True)
+class Options:
+    colour: Choice = field(default_factory=Choice)
+    # How far down the tree types are told apart; None for all the way.
+    depth: int | None = None
+    split: Choice | None = None
+    names: bool = True
+    # The names of the legend's entries that are switched off.
+    muted: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, eq=False)
+class Pane:
+    title: str
+    dots: Dots
+    names: list[Name]
+
+
+def hex_colour(entry: Entry, roles: Roles) -> str:
+    return entry.colour if entry.colour.startswith("#") else getattr(roles, entry.colour)
+
+
+class Picture(QObject):
+    # Emitted for everything but a new selection, which the session tells of.
+    changed = Signal()
+
+    def __init__(self, session: Session, parent: QObject) -> None:
+        super().__init__(parent)
+        self.session, self.options = session, Options()
+        self.cloud = Cloud({})
+        self._gene: Choice | None = None
+        self._gene_sources: list[Any] = []
+        self._gene_values: tuple[str, dict[str, np.ndarray]] | None = None
+        self._reading: Task | None = None
+        session.project_replaced.connect(self._forget)
+        session.project_changed.connect(self.refresh)
+        session.hidden_changed.connect(self.refresh)
+        self.refresh()
+
+    @property
+    def is_reading(self) -> bool:
+        return self.options.colour.kind == GENE and self._reading is not None
+
+    def set(self, **options: Any) -> None:
+        if options.keys() & {"colour", "depth"}:
+            options["muted"] = frozenset()
+        self.options = replace(self.options, **options)
+        self._recolour()
+
+    def refresh(self) -> None:
+        self.preview(self.session.project)
+
+    def preview(self, project: Project) -> None:
+        """Shows a project that need not be the session's, as while a slider is dragged."""
+        self.project = project
+        if not self.cloud.is_of(parts := sources(project, self.session.hidden)):
+            self.cloud = Cloud(parts)
+        self._finest = colourings.by_type(project, self.cloud)
+        offered, colour = colourings.choices(project), self.options.colour
+        if colour.kind != GENE and colour not in offered:
+            self.options = replace(self.options, colour=Choice(), muted=frozenset())
+        if self.options.split not in offered:
+            self.options = replace(self.options, split=None)
+        self._recolour()
+
+    def node_at(self, point: int) -> int | None:
+        return self.types.entries[self.types.codes[point]].node
+
+    def group_at(self, point: int) -> dict[str, np.ndarray]:
+        name, cell = self.cloud.cell(point)
+        annotation = self.project.annotations.get(name)
+        if annotation and annotation.status[cell] == Status.NOVEL:
+            return {name: novel_cells(self.project, name, annotation.groups[cell])}
+        return {name: np.array([cell])}
+
+    def describe(self, point: int) -> str:
+        name, cell = self.cloud.cell(point)
+        facts = [self._finest.describe(point)]
+        annotation = self.project.annotations.get(name)
+        if annotation and annotation.best_leaf[cell] in self.project.tree:
+            likeliest = self.project.tree[annotation.best_leaf[cell]].name
+            sure = f"{annotation.confidence[cell]:.0%} sure"
+            facts.append(sure if likeliest == facts[0] else f"nearest {likeliest}")
+        if self.options.colour.kind != TYPE:
+            facts.insert(0, self.colouring.describe(point))
+        return " · ".join(dict.fromkeys([*facts, name, self.project.datasets[name].cells[cell]]))
+
+    def selected(self) -> np.ndarray | None:
+        """The points of the selected cells, or else of the selected nodes' branches."""
+        selection, tree = self.session.selection, self.project.tree
+        if selection.cells:
+            return self.cloud.mask(selection.cells)
+        if not selection.nodes:
+            return None
+        below = {low for node in selection.nodes for low in tree.subtree(node)}
+        return np.array([e.node in below for e in self._finest.entries])[self._finest.codes]
+
+    def panes(self, roles: Roles) -> list[Pane]:
+        """One pane, or one for each group of the split with all the other cells behind it."""
+        colouring, selected = self.colouring, self.selected()
+        palette = np.array([_rgb(hex_colour(entry, roles)) for entry in colouring.entries])
+        ground, faint = np.array(_rgb(roles.canvas)), np.array([_rgb(roles.raised)])
+        colours = _words(palette)[colouring.codes]
+        # Cells with no value go behind the others, high numbers and selected cells in front.
+        layer = (colouring.codes + 1) % len(palette)
+        layer = (layer if colouring.scale else np.minimum(layer, 1)).astype(np.uint8)
+        if selected is not None:
+            faded = _words(ground + FADED * (palette - ground))
+            colours = np.where(selected, colours, faded[colouring.codes])
+            layer += selected * np.uint8(128)
+        shown = np.array([e.name not in self.options.muted for e in colouring.entries])
+        panes = []
+        for title, members in self._groups():
+            members = members & shown[colouring.codes]
+            front = np.flatnonzero(members)
+            names = place_names(self.cloud, front, self.types, self.project.tree)
+            front = front[np.argsort(layer[front], kind="stable")]
+            back = np.flatnonzero(~members[: 50_000 * bool(title)])
+            points = np.concatenate([back, front])
+            painted = np.concatenate([np.repeat(_words(faint), len(back)), colours[front]])
+            dots = Dots(self.cloud.x[points], self.cloud.y[points], painted, points, len(back))
+            panes.append(Pane(title, dots, names if self.options.names else []))
+        return panes
+
+    def _groups(self) -> list[tuple[str, np.ndarray]]:
+        if self.options.split is None:
+            return [("", np.ones(len(self.cloud), dtype=bool))]
+        split = colourings.colour(self.project, self.cloud, self.options.split)
+        codes = np.flatnonzero(split.sizes)
+        if len(codes) <= MOST_PANES:
+            return [(split.entries[code].name, split.codes == code) for code in codes]
+        largest = np.sort(np.argsort(-split.sizes, kind="stable")[: MOST_PANES - 1])
+        groups = [(split.entries[code].name, split.codes == code) for code in largest]
+        return [*groups, (f"{len(codes) - len(largest)} others", ~np.isin(split.codes, largest))]
+
+    def _recolour(self) -> None:
+        choice, depth = self.options.colour, self.options.depth
+        self.types = (
+            colourings.down_to(self.project, self._finest, depth) if depth else self._finest
+        )
+        if choice.kind == GENE:
+            self.colouring = self._by_gene(choice)
+        elif choice.kind == TYPE:
+            self.colouring = self.types
+        else:
+            self.colouring = colourings.colour(self.project, self.cloud, choice)
+        self.changed.emit()
+
+    def _by_gene(self, choice: Choice) -> Colouring:
+        project = self.project
+        counts = [project.datasets[name].counts for name in project.embeddings]
+        if choice != self._gene or counts != self._gene_sources:
+            self._gene, self._gene_sources, self._gene_values = choice, counts, None
+            if self._reading:
+                self._reading.cancel()
+            self._reading = None
+            if choice.field:
+                read = partial(_read_gene, project, choice.field)
+                self._reading = self.session.compute(read, self._receive_gene)
+        if self._gene_values is None:
+            return self.types
+        name, values = self._gene_values
+        gathered = self.cloud.gather(values.get, np.nan)
+        return colourings.shaded(f"{name} (log counts)", gathered, "Not measured")
+
+    def _receive_gene(self, values: tuple[str, dict[str, np.ndarray]]) -> None:
+        self._gene_values, self._reading = values, None
+        self._recolour()
+
+    def _forget(self) -> None:
+        self.options, self._gene = Options(), None
+
+
+def _read_gene(
+    project: Project, gene: str, progress: Progress
+) -> tuple[str, dict[str, np.ndarray]]:
+    return gene_names(project).get(gene, gene), gene_values(project, gene, progress)
+
+
+def _rgb(colour: str) -> tuple[int, ...]:
+    return tuple(bytes.fromhex(QColor(colour).name()[1:]))
+
+
+def _words(rgb: np.ndarray) -> np.ndarray:
+    return np.insert(rgb, 3, 255, axis=1).astype(np.uint8).view(np.uint32).ravel()

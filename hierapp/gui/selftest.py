@@ -1,0 +1,117 @@
+"""Drives the example through the real window, and marks its answers against the simulation."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from time import monotonic
+from traceback import format_exception
+
+import numpy as np
+from PySide6.QtCore import QEventLoop, QSettings, QTimer
+
+from hierapp.gui.application import Application, open_window
+from hierapp.gui.datasets.commands import ANNOTATE
+from hierapp.gui.datasets.job_dialog import JobDialog
+from hierapp.gui.manual import read_pages
+from hierapp.gui.window import MainWindow
+from hierapp.jobs.example import CELLS, FINE, SAMPLE, UNSEEN_TYPE
+from hierapp.model.annotation import Status
+from hierapp.model.errors import UserError
+from hierapp.model.project import Project
+from hierapp.model.tree import Label
+from hierapp.science.simulation import BLOOD, TRUTH
+
+SECONDS_PER_STEP = 600
+Check = tuple[str, bool]
+
+
+def run() -> int:
+    application = Application()
+    with TemporaryDirectory(prefix="hierapp-") as folder:
+        settings = QSettings(str(Path(folder, "settings.ini")), QSettings.Format.IniFormat)
+        window = open_window(settings, Path(folder, "recovery"))
+        sys.excepthook = lambda kind, error, trace: window.session.fail(error)
+        try:
+            for claim, holds in journey(window, Path(folder, "example.hier")):
+                print(f"{'ok' if holds else 'FAILED'}: {claim}", flush=True)
+                if not holds:
+                    return 1
+        finally:
+            sys.excepthook = sys.__excepthook__
+            window.shut_down()
+            application.processEvents()
+    print("hierapp works.")
+    return 0
+
+
+def journey(window: MainWindow, path: Path) -> Iterator[Check]:
+    session, files, problems = window.session, window.files, list[str]()
+    session.crashed.connect(lambda error: problems.append("".join(format_exception(error))))
+    session.reported.connect(lambda notice: problems.append(notice.message))
+
+    def step(start: Callable[[], object]) -> Project:
+        start()
+        deadline, pause = monotonic() + SECONDS_PER_STEP, QEventLoop()
+        while True:
+            QTimer.singleShot(50, pause.quit)
+            pause.exec()
+            if problems or monotonic() > deadline:
+                raise UserError(f"The self-test failed. {(problems or ['It took too long.'])[0]}")
+            if not session.busy:
+                return session.project
+
+    def annotate() -> None:
+        ANNOTATE.ask(session, window, [SAMPLE])
+        for dialog in window.findChildren(JobDialog):
+            dialog.go.click()
+
+    yield "the tree has the simulated lineages", has_true_lineages(step(files.open_example))
+    saved = step(annotate)
+    yield from mark_annotation(saved)
+    panel = window.workspace.embedding
+    drawn = saved.layouts.keys() == saved.embeddings.keys() and panel.panes.canvases
+    yield (
+        "the cells are laid out and drawn",
+        bool(drawn and panel.panes.canvases[0].image.image.any()),
+    )
+    step(lambda: files.save_to(path))
+    yield "the project is saved and closed", not step(files.new).datasets
+    yield "it reopens as it was saved", _shows_the_same(saved, step(lambda: files.open(path)))
+    yield "the manual is installed", bool(read_pages())
+
+
+def has_true_lineages(project: Project) -> bool:
+    """Each fine type lies under exactly those labels that are in its lineage."""
+    tree = project.tree
+    return all(
+        (node := tree.node_of.get(Label(FINE, lineage[-1]))) is not None
+        and {label.text for above in tree.path(node) for label in tree[above].labels} == {*lineage}
+        for lineage in BLOOD
+        if lineage[-1] in CELLS
+    )
+
+
+def mark_annotation(project: Project) -> Iterator[Check]:
+    annotation, truth = project.annotations[SAMPLE], project.datasets[SAMPLE].column(TRUTH)
+    nodes = np.array([project.tree.node_of.get(Label(FINE, text), -1) for text in truth.values])
+    unseen, novel = truth.texts() == UNSEEN_TYPE, annotation.status == Status.NOVEL
+    right = np.mean(((annotation.node == nodes[truth.codes]) & ~novel)[~unseen])
+    yield f"{right:.1%} of the cells of known types are assigned rightly", bool(right >= 0.9)
+    caught = np.mean(novel[unseen])
+    yield f"{caught:.1%} of the cells of the unseen type are called novel", bool(caught >= 0.8)
+
+
+def _shows_the_same(saved: Project, reopened: Project) -> bool:
+    return (
+        (saved.tree, saved.history, saved.basis)
+        == (reopened.tree, reopened.history, reopened.basis)
+        and saved.layouts.keys() == reopened.layouts.keys()
+        and all(
+            np.array_equal(saved.cell_nodes(name), reopened.cell_nodes(name))
+            and np.array_equal(layout, reopened.layouts[name])
+            for name, layout in saved.layouts.items()
+        )
+    )

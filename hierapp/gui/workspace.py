@@ -1,0 +1,127 @@
+"""The panels: the tree and the embedding in the middle, and the others in docks around them."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from PySide6.QtCore import QByteArray, QSettings, Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QTabWidget, QWidget
+
+from hierapp.gui.actions import Action
+from hierapp.gui.curation_panels import PANELS
+from hierapp.gui.datasets.panel import DatasetPanel
+from hierapp.gui.embedding.legend import Legend
+from hierapp.gui.embedding.panel import EmbeddingPanel
+from hierapp.gui.session import Session
+
+Area = Qt.DockWidgetArea
+
+
+class Workspace(QMainWindow):
+    def __init__(self, session: Session, settings: QSettings, add_data: Action) -> None:
+        super().__init__()
+        self.setWindowFlags(Qt.WindowType.Widget)
+        self.setContentsMargins(5, 0, 5, 0)
+        self.setDockOptions(self.dockOptions() | QMainWindow.DockOption.GroupedDragging)
+        self.setTabPosition(Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        self.setCorner(Qt.Corner.BottomLeftCorner, Area.LeftDockWidgetArea)
+        self.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
+        self._settings, self._arranged = settings, False
+        self.panels: dict[str, QWidget] = {}
+        self.docks: dict[str, QDockWidget] = {}
+        self._homes: dict[Area, list[QDockWidget]] = {}
+        self._middle = QSplitter()
+        self._middle.setChildrenCollapsible(False)
+        self.setCentralWidget(self._middle)
+        self.embedding = EmbeddingPanel(session)
+        self._dock("Datasets", DatasetPanel(session, add_data), Area.LeftDockWidgetArea)
+        self._dock("Legend", Legend(self.embedding.picture), Area.LeftDockWidgetArea)
+        for title, area, make in PANELS:
+            if area == Area.LeftDockWidgetArea:
+                self._centre(title, make(session))
+            else:
+                self._dock(title, make(session), area)
+        self._centre("Embedding", self.embedding)
+
+    def toggles(self) -> list[Action]:
+        parts = {**self.panels, **self.docks}
+        return [
+            Action(title, partial(_toggle, part), checked=partial(_is_on, part))
+            for title, part in parts.items()
+        ]
+
+    def reset_layout(self) -> None:
+        for area, docks in self._homes.items():
+            for dock in docks:
+                self.removeDockWidget(dock)
+                dock.setFloating(False)
+                self.addDockWidget(area, dock)
+                dock.show()
+                if area == Area.BottomDockWidgetArea and dock is not docks[0]:
+                    self.tabifyDockWidget(docks[0], dock)
+            docks[0].raise_()
+        for panel in self.panels.values():
+            panel.show()
+        left, right, bottom = (
+            self._homes[area]
+            for area in (
+                Area.LeftDockWidgetArea,
+                Area.RightDockWidgetArea,
+                Area.BottomDockWidgetArea,
+            )
+        )
+        width, height = self.width(), self.height()
+        across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
+        self.resizeDocks([left[0], right[0]], [max(245, width // 7), max(260, width // 6)], across)
+        self.resizeDocks([*left, bottom[0]], [height * 3 // 5, height * 2 // 5, height // 3], down)
+        self._middle.setSizes([width] * self._middle.count())
+        self._retitle()
+
+    def remember_layout(self) -> None:
+        if self._arranged:
+            self._settings.setValue("docks", self.saveState())
+            self._settings.setValue("middle", self._middle.saveState())
+
+    def showEvent(self, event: QShowEvent) -> None:
+        """Sizes can only be shared out once there is a size to share."""
+        super().showEvent(event)
+        if not self._arranged:
+            self._arranged = True
+            self.reset_layout()
+            for key, owner in (("docks", self), ("middle", self._middle)):
+                if isinstance(state := self._settings.value(key), QByteArray):
+                    owner.restoreState(state)
+            self._retitle()
+
+    def _centre(self, title: str, panel: QWidget) -> None:
+        self.panels[title] = panel
+        self._middle.addWidget(panel)
+
+    def _dock(self, title: str, panel: QWidget, area: Area) -> None:
+        dock = QDockWidget(title, self, objectName=title)
+        dock.setWidget(panel)
+        self.addDockWidget(area, dock)
+        self.panels[title], self.docks[title] = panel, dock
+        self._homes.setdefault(area, []).append(dock)
+        for signal in (dock.dockLocationChanged, dock.topLevelChanged, dock.visibilityChanged):
+            signal.connect(self._retitle, Qt.ConnectionType.QueuedConnection)
+
+    def _retitle(self) -> None:
+        """A dock in a row of tabs is named and dragged by its tab, so needs no title bar."""
+        for dock in self.docks.values():
+            tabbed, bar = bool(self.tabifiedDockWidgets(dock)), dock.titleBarWidget()
+            if tabbed and bar is None:
+                dock.setTitleBarWidget(QWidget())
+            elif bar is not None and not tabbed:
+                dock.setTitleBarWidget(None)
+                bar.deleteLater()
+
+
+def _is_on(part: QWidget) -> bool:
+    return not part.isHidden()
+
+
+def _toggle(part: QWidget) -> None:
+    part.setVisible(part.isHidden())
+    part.raise_()

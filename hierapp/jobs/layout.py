@@ -1,0 +1,37 @@
+"""Gives a place in the picture to every embedded dataset that lacks one."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from hierapp.model.progress import SILENT, Progress
+from hierapp.model.project import Project
+from hierapp.science import layout
+
+
+def undrawn(project: Project) -> list[str]:
+    return [name for name in project.embeddings if name not in project.layouts]
+
+
+def lay_out(project: Project, progress: Progress = SILENT) -> Project:
+    """The reference is laid out as one. Other datasets land on it, and move nothing."""
+    layouts = {name: project.layouts[name] for name in project.embeddings.keys() & project.layouts}
+    waiting = undrawn(project)
+    founders = [] if layouts else [name for name in waiting if name in project.labels] or waiting
+    groups = [founders] * bool(founders) + [[name] for name in waiting if name not in founders]
+    seed = project.reference.settings.seed if project.reference else 0
+
+    def latent(names: list[str]) -> np.ndarray:
+        return np.concatenate([project.embeddings[name].latent for name in names])
+
+    for names, part in progress.part(0, 1, "Laying out cells").split(groups):
+        if drawn := sorted(layouts):
+            fixed = np.concatenate([layouts[name] for name in drawn])
+            places = layout.place(latent(names), latent(drawn), fixed, seed, part)
+        else:
+            places = layout.lay_out(latent(names), seed, part)
+        ends = np.cumsum([len(project.embeddings[name].latent) for name in names])
+        layouts.update(zip(names, np.split(places, ends[:-1]), strict=True))
+    return replace(project, layouts=layouts)

@@ -1,0 +1,60 @@
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from hierapp.model.colours import appearance, distinct_colours, node_colours
+from hierapp.model.tree import ROOT, Node, Tree
+from hierapp.science.simulation import BLOOD
+
+
+def blood():
+    ids = {}
+    for lineage in BLOOD:
+        for depth, name in enumerate(lineage):
+            parent = ids[lineage[depth - 1]].id if depth else ROOT
+            ids.setdefault(name, Node(len(ids) + 1, name, parent))
+    return Tree().with_nodes(*ids.values())
+
+
+def least_gap(colours):
+    seen = appearance(tuple(colours))
+    pairs = combinations(range(seen.shape[1]), 2)
+    return min(np.linalg.norm(seen[:, a] - seen[:, b], axis=1).min() for a, b in pairs)
+
+
+def test_types_stay_apart_for_colour_blind_readers():
+    colours = node_colours(blood())
+    # Two colours side by side are told apart from about 0.02.
+    assert least_gap([colour for node, colour in colours.items() if node != ROOT]) > 0.04
+    assert least_gap(distinct_colours(8)) > 0.07
+
+
+def test_relatives_have_nearer_hues_than_strangers():
+    tree = blood()
+    colours = node_colours(tree)
+    _, a, b = appearance(tuple(colours.values()))[0].T
+    hue = dict(zip(colours, (a + 1j * b) / np.hypot(a, b), strict=True))
+    lymphoid, myeloid = tree.children(ROOT)[:2]
+    for family, other in ((lymphoid, myeloid), (myeloid, lymphoid)):
+        for node in tree.subtree(family):
+            assert abs(hue[node] - hue[family]) < abs(hue[node] - hue[other])
+
+
+def test_renaming_recolouring_or_adding_a_node_leaves_the_others_alone():
+    tree = blood()
+    before = node_colours(tree)
+    edited = tree.with_nodes(
+        replace(tree[2], name="Other", colour="#123456"), Node(tree.next_id, "New", 1)
+    )
+    after = node_colours(edited)
+    assert {node: after[node] for node in before} == {**before, 2: "#123456"}
+    assert after[tree.next_id] not in before.values()
+
+
+def test_every_node_of_a_large_tree_has_a_colour():
+    random = np.random.default_rng(0)
+    tree = Tree().with_nodes(*(Node(i, str(i), int(random.integers(i))) for i in range(1, 500)))
+    colours = node_colours(tree)
+    assert len(colours) == 500
+    assert len(set(colours.values())) > 250
