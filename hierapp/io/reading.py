@@ -50,7 +50,9 @@ def survey(path: Path | str, progress: Progress = SILENT) -> Survey:
                 with explained(Path(run)):
                     surveys[run] = _survey_file(run, runs[run], part)
             found = join_runs(name, surveys, progress.part(0.95, 1))
-    return replace(found, dataset=replace(found.dataset, source=str(path)))
+    sources = [path, *(file for run in runs.values() for file in cell_ranger.files_of(run))]
+    sources_as_text = tuple(dict.fromkeys(map(str, sources)))
+    return replace(found, dataset=replace(found.dataset, sources=sources_as_text))
 
 
 def _check_readable(path: Path) -> None:

@@ -37,8 +37,8 @@ class Dataset:
     simulated: bool = False
     # Each antibody's count in each cell. They are never taken for genes.
     antibodies: Mapping[str, np.ndarray] = field(default_factory=dict)
-    # The file or folder that it was read from, which no export may replace.
-    source: str = ""
+    # The full paths of the files or folder that it was read from, which no export may replace.
+    sources: tuple[str, ...] = ()
 
     @property
     def n_cells(self) -> int:

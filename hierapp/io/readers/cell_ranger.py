@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -73,6 +74,18 @@ def read_folder(member: Path) -> Source:
     return _source("Cell Ranger (folder)", matrix, cells, [stored])
 
 
+def files_of(path: Path) -> list[Path]:
+    """The files that make up one matrix with this one, if it is one of Cell Ranger's three."""
+    if not MEMBER.fullmatch(path.name):
+        return [path]
+    return [other for other in sorted(path.parent.iterdir()) if _run_of(other) == _run_of(path)]
+
+
+def one_of_each_run(paths: Sequence[Path]) -> list[Path]:
+    """Choosing all three files of a matrix is choosing it once."""
+    return list({_run_of(path): path for path in paths}.values())
+
+
 def _source(format: str, path: Path, cells: list[str], matrices: list[Matrix]) -> Source:
     named_raw = any(re.search(r"raw_\w+_bc_matri", part) for part in path.parts[-3:])
     return Source(format, cells, matrices, named_raw=named_raw)
@@ -87,12 +100,15 @@ def _genomes(file: h5py.File) -> list[h5py.Group]:
 
 
 def _sibling(member: Path, *roles: str) -> Path:
-    prefix = named["prefix"] if (named := MEMBER.fullmatch(member.name)) else member.stem
-    for path in sorted(member.parent.iterdir()):
-        found = MEMBER.fullmatch(path.name)
-        if found and found["prefix"] == prefix and found["role"].lower() in roles:
+    for path in files_of(member):
+        if path.name.lower().removesuffix(".gz").endswith(roles):
             return path
     raise UserError(
-        f"There is no {prefix}{roles[0]} beside {member.name}. "
+        f"There is no {roles[0]} to go with {member.name}. "
         "Put Cell Ranger's three files (matrix, barcodes and features) in one folder."
     )
+
+
+def _run_of(path: Path) -> tuple[Path, str]:
+    member = MEMBER.fullmatch(path.name)
+    return (path.parent, member["prefix"]) if member else (path, "")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy import sparse
 
 from hierapp.io.readers.features import GENE_KIND, KNOWN, positions_of
 from hierapp.io.readers.genes import share_known
-from hierapp.io.readers.source import Features, Matrix, Pieces
+from hierapp.io.readers.source import Features, Matrix, Pieces, Source, transposed
 from hierapp.io.readers.values import Kind, Values
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
@@ -69,6 +70,24 @@ def choose_matrix(matrices: Sequence[Matrix], progress: Progress) -> Choice:
     if best[1].chosen.values.kind >= Kind.SCALED:
         raise no_counts(examined)
     return best[1]
+
+
+def upright(source: Source) -> Source:
+    """A table that was converted without being turned has its genes in place of its cells."""
+    genes = source.matrices[0].features.names if source.matrices else []
+    if not genes or share_known(genes) > 0.05 or share_known(source.cells) < 0.5:
+        return source
+
+    def turned(matrix: Matrix, progress: Progress) -> Pieces:
+        return transposed(matrix.read(progress.part(0, 0.5)), progress.part(0.5, 1))
+
+    matrices = [
+        Matrix(matrix.place, Features(source.cells), partial(turned, matrix))
+        for matrix in source.matrices
+        if matrix.features.names == genes
+    ]
+    note = "Its genes were stored as cells and its cells as genes, so it was turned round."
+    return Source(source.format, genes, matrices, notes=[*source.notes, note])
 
 
 def no_counts(examined: Sequence[Examined]) -> UserError:

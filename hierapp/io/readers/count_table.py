@@ -32,6 +32,8 @@ from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 
 ROWS_EXAMINED = 30
+FEWEST_UNKNOWN_GENES = 100
+IF_LABELS = "If it holds labels, add the cells first, and then add it to them as a sheet."
 # Numbers that describe a gene or a cell, and are not counts.
 OF_A_GENE = "chr|chromosome|start|end|(gene)?length|entrez(gene)?(id)?"
 OF_A_CELL = "(cell)?(type|label|cluster)s?(id)?|leiden|louvain|seuratclusters|batch|sample|donor"
@@ -78,7 +80,7 @@ def _header(opening: list[Row]) -> tuple[list[str], list[Row]]:
     if width < 2 or not starts:
         raise UserError(
             "It is not a table of counts. That has a header, a name at the start of each row, "
-            "and numbers. If it holds labels, add the cells first and then add it to them."
+            f"and numbers. {IF_LABELS}"
         )
     header, *below = opening[starts[0] :]
     titles = [title.strip() for title in header.fields[: _width(header)]]
@@ -124,10 +126,7 @@ class _Grid:
         ]
         self.above: dict[str, list[str]] = {}
         if not self.numeric:
-            raise UserError(
-                "It has no columns of counts. "
-                "If it holds labels, add the cells first and then add it to them."
-            )
+            raise UserError(f"It has no columns of counts. {IF_LABELS}")
 
     def pieces(self, rows: Iterator[Row]) -> Iterator[sparse.csr_array]:
         width, first = len(self.header), self.numeric[0]
@@ -168,10 +167,10 @@ def _genes_are_in_rows(titles: list[str], beside: list[list[str]], corner: str) 
     # Wells such as C1 and F2 are genes' symbols too, but few wells are.
     if not beside or (max(in_rows, in_columns) >= KNOWN and abs(in_rows - in_columns) > 0.1):
         return in_rows > in_columns
-    for clue in (
-        _likeness(titles) - _likeness(beside[0]),
-        -_likeness([corner]),
-    ):
+    for clue in (_likeness(titles) - _likeness(beside[0]), -_likeness([corner])):
+        # Cells with a few columns of numbers that are not genes are a sheet of labels.
+        if clue < -0.5 and len(titles) < FEWEST_UNKNOWN_GENES and _likeness(titles) > -0.5:
+            raise UserError(f"Its columns are not genes. {IF_LABELS}")
         if abs(clue) > 0.5:
             return clue > 0
     raise UserError(

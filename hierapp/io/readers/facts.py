@@ -44,13 +44,25 @@ def facts(survey: Survey) -> dict[str, Any]:
             for title in MEASURES
             if title in dataset.measures
         },
-        "notes": list(dataset.notes),
+        "notes": [*dataset.notes, *guesses(survey)],
     }
 
 
 def headline(survey: Survey) -> str:
     dataset = survey.dataset
     return f"{survey.format}: {dataset.n_cells:,} cells, {len(dataset.genes):,} genes"
+
+
+def guesses(survey: Survey) -> list[str]:
+    dataset = survey.dataset
+    chosen = {"labels": dataset.label_column, "batches": dataset.batch_column}
+    return [
+        f'The name of the column "{title}" suggests that it holds the {role}.'
+        if title
+        else f"No column's name suggests that it holds the {role}."
+        for role, title in chosen.items()
+        if dataset.columns
+    ]
 
 
 def summary(survey: Survey) -> list[str]:

@@ -47,7 +47,8 @@ def identify(names: Sequence[str], ids: Sequence[str] | None = None) -> Identiti
         name = upper[at]
         in_name = ENSEMBL_ID.search(name)
         gene = in_name or (ids is not None and ENSEMBL_ID.search(ids[at].upper()))
-        if gene and (symbol := _table("ids").get(gene[0])):
+        symbol = _table("ids").get(gene[0]) if gene else None
+        if symbol and (in_name or symbol.upper() not in present):
             upper[at], by_id = symbol.upper(), by_id + 1
             shown[at] = symbol if in_name else shown[at]
         elif in_name:
@@ -67,8 +68,7 @@ def identify(names: Sequence[str], ids: Sequence[str] | None = None) -> Identiti
         keys[at] = keys[first]
     tallies = {
         "by Ensembl id": by_id,
-        "by an older symbol": len(renamed),
-        "by a human orthologue of another name": n_orthologues,
+        "by an older symbol, or by an orthologue of another name": len(renamed) + n_orthologues,
     }
     notes = [f"Genes identified {how}: {n:,}." for how, n in tallies.items() if n]
     if n_repeats := len(keys) - len(set(keys)):

@@ -53,6 +53,7 @@ def with_label_sheet(dataset: Dataset, path: Path, progress: Progress = SILENT) 
         columns={**dataset.columns, **{new[title]: values for title, values in columns.items()}},
         measures={**dataset.measures, **{new[title]: values for title, values in measures.items()}},
         notes=(*dataset.notes, note),
+        sources=(*dataset.sources, str(path.absolute())),
     )
     others = [title for title in columns if title != guessed.batch_column]
     labels = guessed.label_column or (others[0] if len(others) == 1 else "")

@@ -34,8 +34,10 @@ LAYERS = "counts", "data", "scale.data"
 def read(path: Path, progress: Progress) -> Source:
     objects = r_data.load(path, progress)
     for name, found in list(objects.items()):
-        if found.type == Type.LIST:
-            objects |= {f"{name}${inner}": part for inner, part in found.named.items()}
+        if "data.frame" in found["class"].texts:
+            objects[name] = _as_matrix(found)
+        elif found.type == Type.LIST:
+            objects |= {f"{name}${inner}".lstrip("$"): part for inner, part in found.named.items()}
     whole = {name: found for name, found in objects.items() if _is_container(found)}
     usable = whole or {name: found for name, found in objects.items() if _is_named_matrix(found)}
     if len(usable) != 1:
@@ -58,6 +60,17 @@ def read(path: Path, progress: Progress) -> Source:
             'In R, convert the counts with as(counts, "dgCMatrix") and save the object again.'
         )
     return source
+
+
+def _as_matrix(table: RObject) -> RObject:
+    """A data frame of numbers as a matrix. Any other stays as it is."""
+    numbers = [_column(part) for part in table.parts]
+    if not numbers or not all(isinstance(part, np.ndarray) for part in numbers):
+        return table
+    names = [RObject(Type.STRINGS, _row_names(table)), table["names"]]
+    shape = RObject(Type.INTEGER, np.array([len(names[0].texts), len(numbers)]))
+    attributes = {"dim": shape, "dimnames": RObject(Type.LIST, names)}
+    return RObject(Type.REAL, np.array(numbers, np.float32).ravel(), attributes)
 
 
 def _is_container(found: RObject) -> bool:

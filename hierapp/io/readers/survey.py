@@ -14,6 +14,7 @@ from hierapp.io.readers.choosing import (
     choose_matrix,
     no_counts,
     select,
+    upright,
 )
 from hierapp.io.readers.columns import names_and_measures
 from hierapp.io.readers.droplets import smallest_cell
@@ -50,6 +51,7 @@ class Survey:
 
 
 def survey_source(name: str, source: Source, progress: Progress) -> Survey:
+    source = upright(source)
     choice = choose_matrix(source.matrices, progress.part(0, 0.9))
     check_shape(len(source.cells), len(choice.features.names))
     reading = _Reading(choice)

@@ -1,0 +1,169 @@
+"""What was found in one file, and the choices that the user may change."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
+    QPlainTextEdit,
+    QVBoxLayout,
+    QWidget,
+)
+
+from hierapp.gui.actions import Action
+from hierapp.gui.importing.histogram import MeasureFilter
+from hierapp.gui.text import counted, tooltip
+from hierapp.gui.widgets import ElidedLabel, PlainLabel, push_button
+from hierapp.io.readers.facts import guesses, headline
+from hierapp.io.readers.survey import Survey
+from hierapp.model.columns import choose_columns
+from hierapp.model.dataset import Dataset
+from hierapp.model.quality import MEASURES, MITOCHONDRIAL, Limits, passing
+from hierapp.model.reference import Reference
+
+MAX_LISTED = 1000
+TEXT = Qt.ItemDataRole.UserRole
+
+
+class FilePage(QWidget):
+    sheet_wanted = Signal()
+
+    def __init__(self, survey: Survey, reference: Reference | None) -> None:
+        super().__init__()
+        self.dataset = survey.dataset
+        self._remarks = guesses(survey)
+        if reference:
+            share = len(set(reference.genes) & set(self.dataset.genes)) / len(reference.genes)
+            self._remarks.append(f"It has {share:.0%} of the reference's genes.")
+        self.name = QLineEdit(self.dataset.name)
+        self.labels, self.batches = QComboBox(), QComboBox()
+        self.labels.activated.connect(partial(self._choose, "labels", self.labels))
+        self.batches.activated.connect(partial(self._choose, "batch", self.batches))
+        self.batches.setToolTip(tooltip("Differences between batches are taken to be technical"))
+        self.sheet_button = push_button(Action("From a sheet…", self.sheet_wanted.emit))
+        self.sheet_button.setAutoDefault(False)
+        self.types, self.types_title = QListWidget(), PlainLabel(role="strong")
+        self.types.setAccessibleName("Cell types")
+        self.types.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.types.itemChanged.connect(self._tick)
+        self.notes = QPlainTextEdit()
+        self.notes.setReadOnly(True)
+        self.notes.setAccessibleName("What was found")
+        self.kept = PlainLabel(role="muted")
+        self.filters = {
+            title: MeasureFilter(title, self.dataset.measures[title], title != MITOCHONDRIAL)
+            for title in MEASURES
+            if title in self.dataset.measures
+        }
+        self._lay_out(headline(survey))
+        self.show_dataset(self.dataset)
+        self._count_kept()
+
+    @property
+    def limits(self) -> Limits:
+        return {title: measure.limits for title, measure in self.filters.items()}
+
+    def chosen(self) -> Dataset:
+        """As the user wants it, but for the filters."""
+        return replace(self.dataset, name=self.name.text().strip() or self.dataset.name)
+
+    def show_dataset(self, dataset: Dataset) -> None:
+        self.dataset = dataset
+        for box, title, none in (
+            (self.labels, dataset.label_column, "No labels"),
+            (self.batches, dataset.batch_column, "One batch"),
+        ):
+            box.clear()
+            box.addItem(none, "")
+            for name, values in dataset.columns.items():
+                box.addItem(f"{name}  ({counted(len(values.values), 'value')})", name)
+            box.setCurrentIndex(box.findData(title or ""))
+        self.notes.setPlainText("\n".join(f"• {note}" for note in (*dataset.notes, *self._remarks)))
+        self._list_types()
+
+    def _lay_out(self, summary: str) -> None:
+        with_sheet = QHBoxLayout()
+        with_sheet.addWidget(self.labels, 1)
+        with_sheet.addWidget(self.sheet_button)
+        form = QFormLayout()
+        form.addRow("Name", self.name)
+        form.addRow("Labels", with_sheet)
+        form.addRow("Batches", self.batches)
+        for box, name in ((self.labels, "Labels"), (self.batches, "Batches")):
+            box.setAccessibleName(name)
+            box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        left, right, upper = QVBoxLayout(), QVBoxLayout(), QHBoxLayout()
+        left.addLayout(form)
+        left.addWidget(PlainLabel("What was found", "strong"))
+        left.addWidget(self.notes)
+        right.addWidget(self.types_title)
+        right.addWidget(self.types)
+        upper.addLayout(left, 3)
+        upper.addLayout(right, 2)
+        upper.setSpacing(12)
+        quality, measures = QHBoxLayout(), QHBoxLayout()
+        quality.addWidget(PlainLabel("Quality", "strong"))
+        quality.addWidget(self.kept, 1)
+        measures.setSpacing(12)
+        for measure in self.filters.values():
+            measure.changed.connect(self._count_kept)
+            measures.addWidget(measure, 1)
+        rows = QVBoxLayout(self)
+        rows.setContentsMargins(0, 0, 0, 0)
+        rows.addWidget(ElidedLabel(summary, "heading"))
+        rows.addLayout(upper, 1)
+        rows.addSpacing(6)
+        rows.addLayout(quality)
+        rows.addLayout(measures)
+
+    def _choose(self, role: str, box: QComboBox, _index: int) -> None:
+        self.dataset = choose_columns(self.dataset, **{role: box.currentData()})
+        self._list_types()
+
+    def _list_types(self) -> None:
+        self.types.clear()
+        self.types_title.setText("Cell types")
+        if self.dataset.label_column is None:
+            self._add_remark("None: these cells can be annotated.")
+            return
+        self.types_title.setText("Cell types (untick what is not one)")
+        labels = self.dataset.column(self.dataset.label_column)
+        for code in (-labels.sizes).argsort(kind="stable")[:MAX_LISTED].tolist():
+            text = labels.values[code]
+            item = QListWidgetItem(f"{text}  ({labels.sizes[code]:,})")
+            item.setData(TEXT, text)
+            item.setToolTip(tooltip(text))
+            is_type = text not in self.dataset.not_types
+            item.setCheckState(Qt.CheckState.Checked if is_type else Qt.CheckState.Unchecked)
+            self.types.insertItem(self.types.count() if is_type else 0, item)
+        if len(labels.values) > MAX_LISTED:
+            self._add_remark(f"and {len(labels.values) - MAX_LISTED:,} more")
+        if n_unlabelled := len(labels) - int(labels.sizes.sum()):
+            self._add_remark(f"{counted(n_unlabelled, 'cell')} with no label")
+
+    def _add_remark(self, text: str) -> None:
+        item = QListWidgetItem(text)
+        item.setFlags(Qt.ItemFlag.NoItemFlags)
+        self.types.addItem(item)
+
+    def _tick(self, item: QListWidgetItem) -> None:
+        not_types = set(self.dataset.not_types) - {item.data(TEXT)}
+        if item.checkState() == Qt.CheckState.Unchecked:
+            not_types.add(item.data(TEXT))
+        self.dataset = replace(self.dataset, not_types=tuple(sorted(not_types)))
+
+    def _count_kept(self) -> None:
+        n_kept, n_cells = len(passing(self.dataset, self.limits)), self.dataset.n_cells
+        self.kept.setText(
+            "All cells are kept. Filters are optional."
+            if n_kept == n_cells
+            else f"The filters keep {n_kept:,} of {counted(n_cells, 'cell')}."
+        )
