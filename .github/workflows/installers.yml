@@ -1,0 +1,87 @@
+name: Installers
+
+on:
+  push:
+    tags: ["v*"]
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    strategy:
+      fail-fast: false
+      matrix:
+        # A frozen application runs only on systems at least as new as the one that built it.
+        os: [ubuntu-22.04, windows-2022, macos-14]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 90
+    env:
+      CAN_SIGN_WINDOWS: ${{ secrets.WINDOWS_CERTIFICATE != '' }}
+      CAN_SIGN_MACOS: ${{ secrets.MACOS_CERTIFICATE != '' }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: python install.py --no-open
+
+      - name: Get NSIS
+        if: runner.os == 'Windows'
+        shell: pwsh
+        run: |
+          choco install nsis --yes --no-progress
+          Add-Content $env:GITHUB_PATH "${env:ProgramFiles(x86)}\NSIS"
+
+      - name: Take the Windows certificate
+        if: runner.os == 'Windows' && env.CAN_SIGN_WINDOWS == 'true'
+        shell: pwsh
+        env:
+          CERTIFICATE: ${{ secrets.WINDOWS_CERTIFICATE }}
+          PASSWORD: ${{ secrets.WINDOWS_CERTIFICATE_PASSWORD }}
+        run: |
+          $file = "$env:RUNNER_TEMP\certificate.pfx"
+          [IO.File]::WriteAllBytes($file, [Convert]::FromBase64String($env:CERTIFICATE))
+          $password = ConvertTo-SecureString $env:PASSWORD -AsPlainText -Force
+          $taken = Import-PfxCertificate $file Cert:\CurrentUser\My -Password $password
+          Remove-Item $file
+          Add-Content $env:GITHUB_ENV "SIGNING_IDENTITY=$($taken.Thumbprint)"
+          $tools = Get-Item "${env:ProgramFiles(x86)}\Windows Kits\10\bin\*\x64\signtool.exe"
+          Add-Content $env:GITHUB_PATH $tools[-1].DirectoryName
+
+      - name: Take the macOS certificate
+        if: runner.os == 'macOS' && env.CAN_SIGN_MACOS == 'true'
+        env:
+          CERTIFICATE: ${{ secrets.MACOS_CERTIFICATE }}
+          PASSWORD: ${{ secrets.MACOS_CERTIFICATE_PASSWORD }}
+          APPLE_ID: ${{ secrets.APPLE_ID }}
+          APPLE_PASSWORD: ${{ secrets.APPLE_PASSWORD }}
+          APPLE_TEAM: ${{ secrets.APPLE_TEAM }}
+        run: |
+          file="$RUNNER_TEMP/certificate.p12"
+          echo "$CERTIFICATE" | base64 --decode > "$file"
+          security create-keychain -p "$PASSWORD" signing
+          security set-keychain-settings signing
+          security default-keychain -s signing
+          security list-keychains -d user -s signing
+          security unlock-keychain -p "$PASSWORD" signing
+          security import "$file" -k signing -P "$PASSWORD" -T /usr/bin/codesign
+          security set-key-partition-list -S apple-tool:,apple: -s -k "$PASSWORD" signing
+          rm "$file"
+          echo "SIGNING_IDENTITY=Developer ID Application" >> "$GITHUB_ENV"
+          if [ -n "$APPLE_ID" ]; then
+            xcrun notarytool store-credentials hierapp \
+              --apple-id "$APPLE_ID" --password "$APPLE_PASSWORD" --team-id "$APPLE_TEAM"
+            echo "NOTARY_PROFILE=hierapp" >> "$GITHUB_ENV"
+          fi
+
+      - name: Freeze, self-test and wrap
+        shell: bash
+        run: .venv/${{ runner.os == 'Windows' && 'Scripts' || 'bin' }}/python installer/build.py
+
+      - uses: actions/upload-artifact@v4
+        with:
+          name: hierapp-${{ runner.os }}
+          path: dist/hierapp-*
+          if-no-files-found: error

@@ -1,0 +1,81 @@
+# The one-folder application. build.py runs this, after drawing the icon into the work folder.
+import sys
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_submodules, copy_metadata
+
+from hierapp import __version__
+
+ROOT = Path(SPECPATH).parent
+ICON = str(ROOT / "build" / "hierapp.png") if sys.platform != "linux" else None
+# Libraries import these only for features that hierapp does not use. readline is also GPL.
+UNUSED = ["hypothesis", "IPython", "mypy", "pytest", "_pytest", "readline", "tkinter"]
+# For those who build or test torch itself.
+UNUSED_FOLDERS = ("torch/include/", "torch/test/", "torch/share/", "torch/bin/test_")
+
+analysis = Analysis(
+    [str(ROOT / "installer" / "launch.py")],
+    # The wheel's own layout, which PyInstaller cannot follow through an editable install.
+    pathex=[str(ROOT)],
+    datas=[
+        (str(ROOT / "resources"), "hierapp/resources"),
+        (str(ROOT / "docs"), "hierapp/manual"),
+        # Several of them look their own version up as they are imported.
+        *copy_metadata("hierapp", recursive=True),
+    ],
+    hiddenimports=collect_submodules("hierapp"),
+    excludes=[*UNUSED, "hierapp.resources", "hierapp.manual"],
+    # These read their own source, or have numba compile it.
+    module_collection_mode={"anndata": "pyz+py", "scanpy": "py"},
+)
+modules = PYZ(analysis.pure)
+
+
+def program(name, console):
+    return EXE(
+        modules, analysis.scripts, name=name, console=console, icon=ICON, exclude_binaries=True
+    )
+
+
+def is_used(entry):
+    path = Path(entry[0])
+    # A link to a library of the same name elsewhere is only as useful as that library.
+    real = Path(entry[1]) if entry[2] == "SYMLINK" else path
+    return not real.as_posix().startswith(UNUSED_FOLDERS) and "__pycache__" not in path.parts
+
+
+# Windows needs one program for the command line, and one that opens no console behind the window.
+programs = [program("hierapp", console=sys.platform != "darwin")]
+if sys.platform == "win32":
+    programs.append(program("hierapp-window", console=False))
+files = [entry for entry in (*analysis.binaries, *analysis.datas) if is_used(entry)]
+folder = COLLECT(*programs, files, name="hierapp")
+
+if sys.platform == "darwin":
+    PROJECT_TYPE = "app.hierapp.project"
+    BUNDLE(
+        folder,
+        name="hierapp.app",
+        icon=ICON,
+        version=__version__,
+        bundle_identifier="app.hierapp",
+        info_plist={
+            "NSHighResolutionCapable": True,
+            "CFBundleDocumentTypes": [
+                {
+                    "CFBundleTypeName": "hierapp project",
+                    "CFBundleTypeRole": "Editor",
+                    "LSHandlerRank": "Owner",
+                    "LSItemContentTypes": [PROJECT_TYPE],
+                }
+            ],
+            "UTExportedTypeDeclarations": [
+                {
+                    "UTTypeIdentifier": PROJECT_TYPE,
+                    "UTTypeDescription": "hierapp project",
+                    "UTTypeConformsTo": ["public.data"],
+                    "UTTypeTagSpecification": {"public.filename-extension": ["hier"]},
+                }
+            ],
+        },
+    )
