@@ -13,7 +13,7 @@ from hierapp.model.edits import Cells
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
-from hierapp.model.tallies import cells_below, count, placed
+from hierapp.model.tallies import cells_below, cells_except, count, placed
 from hierapp.model.tree import ROOT
 from hierapp.science.differential import Differences, Test, differences
 from hierapp.science.doublets import doublet_scores
@@ -57,8 +57,11 @@ def contrast(
     test: Test = "t-test",
     progress: Progress = SILENT,
 ) -> Contrast:
-    """Over the genes that all their datasets have. A cell in both sets counts in the first."""
-    second = {name: np.setdiff1d(at, first.get(name, [])) for name, at in second.items()}
+    """Over the genes that all their datasets have. A cell in both counts in the smaller."""
+    if count(first) > count(second):
+        first = cells_except(first, second)
+    else:
+        second = cells_except(second, first)
     if min(count(first), count(second)) < FEWEST_TO_TEST:
         raise UserError(
             f"Each side needs {FEWEST_TO_TEST} cells or more that are not on the other. "

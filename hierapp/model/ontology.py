@@ -74,4 +74,4 @@ def _likeness(wanted: frozenset[str], words: frozenset[str]) -> float:
         # "Mono" finds "monocyte", but "CD1" is not "CD14".
         if len(start) > 2 and start.isalpha() and any(word.startswith(start) for word in words):
             found += 0.8
-    return found and found / len(wanted) + 0.3 * found / len(words)
+    return found and found / len(wanted) + 0.15 * (found / len(words) + (wanted == words))

@@ -68,6 +68,13 @@ def cells_below(project: Project, nodes: Collection[int]) -> dict[str, np.ndarra
     return {name: positions for name, positions in found.items() if len(positions)}
 
 
+def cells_except(
+    cells: Mapping[str, np.ndarray], others: Mapping[str, np.ndarray]
+) -> dict[str, np.ndarray]:
+    left = {name: at[~np.isin(at, others.get(name, []))] for name, at in cells.items()}
+    return {name: at for name, at in left.items() if len(at)}
+
+
 def cells_labelled(project: Project, label: Label) -> dict[str, np.ndarray]:
     labels = project.labels[label.dataset]
     return {label.dataset: np.flatnonzero(labels.codes == labels.values.index(label.text))}

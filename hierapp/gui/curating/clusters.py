@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import partial
 from itertools import pairwise
 
-import numpy as np
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QScrollArea, QSpinBox, QWidget
 
@@ -18,7 +17,7 @@ from hierapp.gui.widgets import ElidedLabel, PlainLabel
 from hierapp.jobs.cell_evidence import divide
 from hierapp.jobs.markers import Marker, part_markers
 from hierapp.model.edits import Cells
-from hierapp.model.tallies import cells_below, count, types_among
+from hierapp.model.tallies import cells_below, cells_except, count, types_among
 
 ABOUT = (
     "Name the parts that should become types. A part left unnamed stays as it is, and parts with "
@@ -39,11 +38,7 @@ def split_node(session: Session, parent: QWidget, node: int) -> None:
     """Divides the cells that are of this very type, and not yet of one below it."""
     project = session.project
     finer = cells_below(project, project.tree.children(node))
-    cells = {
-        name: own
-        for name, at in cells_below(project, [node]).items()
-        if len(own := np.setdiff1d(at, finer.get(name, [])))
-    }
+    cells = cells_except(cells_below(project, [node]), finer)
     present(Clusters(session, parent, cells, node))
 
 

@@ -1,0 +1,222 @@
+from dataclasses import replace
+
+import pytest
+from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QContextMenuEvent, QWheelEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from hierapp.gui import theme
+from hierapp.gui.session import Selection
+from hierapp.gui.tree.editor import TreeEditor
+from hierapp.model.project import Project
+from hierapp.model.tree import ROOT, Label, Node, Tree
+from tests.curation import (
+    AWKWARD,
+    CONTROL,
+    LEFT,
+    NONE,
+    SHIFT,
+    activate,
+    card,
+    carry,
+    chip,
+    click,
+    dialog,
+    drag,
+    enter,
+    known_project,
+    node,
+    parent_of,
+    press,
+    truly,
+)
+
+Key = Qt.Key
+
+
+@pytest.fixture(scope="module")
+def project():
+    return known_project()
+
+
+@pytest.fixture
+def editor(qtbot, session, project):
+    session.reset(project)
+    qtbot.addWidget(editor := TreeEditor(session))
+    editor.resize(900, 600)
+    editor.show()
+    activate(qtbot, editor)
+    editor.canvas.setFocus()
+    return editor
+
+
+@pytest.fixture
+def canvas(editor):
+    return editor.canvas
+
+
+def selected(session):
+    return {session.project.tree[n].name for n in session.selection.nodes}
+
+
+def test_dragging_a_card_is_one_named_undo_step(session, canvas, project):
+    drag(canvas, card(canvas, "NK cell"), card(canvas, "T cell"))
+    assert parent_of(session.project, "NK cell") == "T cell"
+    assert [event.what for event in session.project.history] == ['Move "NK cell" under "T cell"']
+    session.undo_stack.undo()
+    assert session.project is project
+
+
+def test_a_cycle_shows_as_impossible_before_release_and_changes_nothing(session, canvas, project):
+    carry(canvas, card(canvas, "Lymphoid"), card(canvas, "CD4 T"))
+    assert canvas.cursor().shape() == Qt.CursorShape.ForbiddenCursor
+    box = canvas.place_of(node(project, "CD4 T"))
+    ring = canvas.grab().toImage().pixelColor(round(box.center().x()), int(box.top()))
+    assert ring == QColor(theme.current().error)
+    QTest.mouseRelease(canvas, LEFT, NONE, card(canvas, "CD4 T"))
+    assert session.project is project
+
+
+def test_escape_gives_up_a_drag(session, canvas, project):
+    carry(canvas, card(canvas, "NK cell"), card(canvas, "Myeloid"))
+    press(Key.Key_Escape)
+    QTest.mouseRelease(canvas, LEFT, NONE, card(canvas, "Myeloid"))
+    assert session.project is project
+
+
+def test_a_drop_with_shift_merges(session, canvas):
+    carry(canvas, card(canvas, "CD8 T"), card(canvas, "CD4 T"))
+    QTest.keyPress(canvas, Key.Key_Shift)
+    QTest.mouseRelease(canvas, LEFT, SHIFT, card(canvas, "CD4 T"))
+    QTest.keyRelease(canvas, Key.Key_Shift)
+    assert session.project.tree.node_of[Label("fine", "CD8 T")] == node(session.project, "CD4 T")
+    assert selected(session) == {"CD4 T"}
+
+
+def test_a_chip_selects_its_cells_and_drags_to_another_card(session, canvas, project):
+    label = Label("coarse", "Lymphoid")
+    click(canvas, chip(canvas, label))
+    assert session.selection.n_cells == 120
+    drag(canvas, chip(canvas, label), card(canvas, "T cell"))
+    assert session.project.tree.node_of[label] == node(project, "T cell")
+    assert parent_of(session.project, "T cell") == "Lymphoid"
+
+
+def test_a_name_is_typed_in_place_and_kept_as_typed(session, canvas, project):
+    QTest.mouseDClick(canvas, LEFT, NONE, card(canvas, "NK cell"))
+    enter(AWKWARD)
+    assert session.project.tree[node(project, "NK cell")].name == AWKWARD
+    press(Key.Key_F2)
+    QTest.keyClicks(canvas.name_box, "Never mind")
+    press(Key.Key_Escape)
+    press(Key.Key_F2)
+    enter("CD4 T")
+    assert "already has" in session.notices[0]
+    assert session.undo_stack.count() == 1
+
+
+def test_the_keyboard_alone_groups_moves_adds_merges_and_deletes(qtbot, session, editor):
+    for key in (Key.Key_Right, Key.Key_Right, Key.Key_Right, Key.Key_Right, Key.Key_Down):
+        press(key)
+    press(Key.Key_Down, SHIFT)
+    assert selected(session) == {"CD8 T", "NK cell"}
+    press(Key.Key_G)
+    enter("Cytotoxic")
+    assert parent_of(session.project, "NK cell") == "Cytotoxic"
+
+    press(Key.Key_P)
+    dialog(qtbot)
+    enter("myel")
+    activate(qtbot, editor)
+    assert parent_of(session.project, "Cytotoxic") == "Myeloid"
+
+    press(Key.Key_N)
+    enter("MAIT")
+    press(Key.Key_Up, CONTROL)
+    tree = session.project.tree
+    names = [tree[n].name for n in tree.children(node(session.project, "Cytotoxic"))]
+    assert names == ["CD8 T", "MAIT", "NK cell"]
+
+    press(Key.Key_Up, SHIFT)
+    press(Key.Key_M)
+    assert selected(session) == {"CD8 T"}
+    press(Key.Key_Delete)
+    assert session.project.tree.node_of[Label("fine", "CD8 T")] == node(
+        session.project, "Cytotoxic"
+    )
+
+
+def test_the_context_menu_attaches_a_suggested_term_a_note_and_a_colour(qtbot, session, editor):
+    def choose(text):
+        activate(qtbot, editor)
+        at = card(editor.canvas, "NK cell")
+        event = QContextMenuEvent(QContextMenuEvent.Reason.Mouse, at, editor.canvas.mapToGlobal(at))
+        QApplication.sendEvent(editor.canvas, event)
+        menu = QApplication.activePopupWidget()
+        click(
+            menu, menu.actionGeometry(next(a for a in menu.actions() if a.text() == text)).center()
+        )
+        return dialog(qtbot)
+
+    choose("Ontology term…")
+    press(Key.Key_Return)
+    choose("Note…")
+    QTest.keyClicks(QApplication.focusWidget(), "CD56 high")
+    press(Key.Key_Return, CONTROL)
+    colours = choose("Colour…")
+    colours.setCurrentColor(QColor("#aa3366"))
+    colours.accept()
+    nk = session.project.tree[node(session.project, "NK cell")]
+    assert (nk.ontology_term, nk.note, nk.colour) == ("CL:0000623", "CD56 high", "#aa3366")
+
+
+def test_splitting_names_the_clusters_of_a_coarse_type(qtbot, session, canvas, settle, project):
+    click(canvas, card(canvas, "Myeloid"))
+    press(Key.Key_S)
+    clusters = dialog(qtbot)
+    settle()
+    assert (len(clusters.names), session.selection.n_cells) == (2, 40)
+    first = session.selection.cells["coarse"].tolist()
+    enter("CD4 T")
+    assert clusters.isVisible() and "already has" in clusters.problem.text()
+    clusters.names[0].selectAll()
+    enter("First")
+    assert parent_of(session.project, "First") == "Myeloid"
+    made = session.project.cell_nodes("coarse") == node(session.project, "First")
+    kinds = [truly(project, "coarse", k).tolist() for k in ("Classical monocyte", "Dendritic cell")]
+    assert made.nonzero()[0].tolist() == first
+    assert first in kinds
+
+
+def test_a_folded_type_is_unfolded_when_another_panel_selects_it(session, canvas, project):
+    lymphoid, cd4 = node(project, "Lymphoid"), node(project, "CD4 T")
+    click(canvas, canvas.camera.onto.map(canvas.cards[lymphoid].knob).toPoint())
+    assert cd4 not in canvas.cards
+    session.select(Selection(frozenset({cd4})))
+    assert cd4 in canvas.cards
+
+
+def test_five_hundred_types_fit_without_overlap_and_one_is_found_by_name(session, editor, canvas):
+    nodes = (Node(n, f"Type {n}", (n - 1) // 6 or ROOT) for n in range(1, 500))
+    session.reset(replace(Project(), tree=Tree().with_nodes(*nodes)))
+    boxes = [each.box for each in canvas.cards.values()]
+    assert not any(a.intersects(b) for n, a in enumerate(boxes) for b in boxes[:n])
+    panel = QRectF(canvas.rect())
+    assert all(panel.contains(canvas.place_of(n).center()) for n in canvas.cards)
+
+    press(Key.Key_F, CONTROL)
+    enter("type 432")
+    assert selected(session) == {"Type 432"}
+    assert canvas.camera.shows_cards and panel.contains(canvas.place_of(432))
+
+
+def test_the_wheel_zooms_about_the_pointer_and_the_background_drags(canvas):
+    at, before = card(canvas, "T cell"), canvas.camera.zoom
+    turn = QPoint(), QPoint(0, 240), Qt.MouseButton.NoButton, NONE, Qt.ScrollPhase.NoScrollPhase
+    QApplication.sendEvent(canvas, QWheelEvent(QPointF(at), QPointF(at), *turn, False))
+    assert canvas.camera.zoom > before
+    assert canvas.card_at(QPointF(at)).node.name == "T cell"
+    at = card(canvas, "T cell")
+    drag(canvas, QPoint(5, 5), QPoint(35, 25))
+    assert card(canvas, "T cell") - at == QPoint(30, 20)

@@ -1,0 +1,111 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import sparse, stats
+
+from hierapp.jobs.cell_evidence import (
+    DOUBLET_SCORE,
+    contrast,
+    divide,
+    gene_values,
+    novel_and_accepted,
+    score_doublets,
+)
+from hierapp.jobs.markers import dots, node_markers
+from hierapp.model import edits
+from hierapp.model.counts import Counts
+from hierapp.model.errors import UserError
+from hierapp.model.project import Project
+from hierapp.model.tallies import cells_below, count
+from hierapp.science.simulation import Tissue
+from tests.curation import KINDS, known_project, node, truly
+
+
+@pytest.fixture(scope="module")
+def project():
+    return known_project()
+
+
+def logged(project, name, cells):
+    counts = project.datasets[name].counts.take(cells).toarray().astype(float)
+    return np.log1p(counts / counts.sum(axis=1, keepdims=True) * 10_000)
+
+
+def switched_on(step):
+    return {f"SIM{n + 1}" for n in np.flatnonzero(Tissue(n_genes=300)._programme(step, 1))}
+
+
+def test_markers_are_the_genes_that_the_type_switches_on_with_or_without_counts(project):
+    bare = {name: replace(dataset, counts=None) for name, dataset in project.datasets.items()}
+    for version in (project, replace(project, datasets=bare)):
+        for kind in ("CD8 T", "Myeloid"):
+            markers = node_markers(version, node(project, kind), 4)
+            assert len(markers) == 4
+            assert {marker.name for marker in markers} <= switched_on(kind)
+
+
+def test_a_difference_between_datasets_is_never_a_marker(project):
+    """Half of one type is relabelled as another, which then differs only in its datasets."""
+    half = {"fine": truly(project, "fine", "CD4 T")[::2]}
+    only_cd4 = edits.name_types(project, [("Half", half)], node(project, "CD4 T"))
+    rest = {n: np.setdiff1d(truly(project, n, "CD4 T"), half.get(n, [])) for n in project.datasets}
+    both = edits.name_types(only_cd4, [("Rest", rest)], node(project, "CD4 T"))
+    real = node_markers(project, node(project, "CD8 T"), 1)[0].effect
+    assert all(marker.effect < real / 2 for marker in node_markers(both, node(both, "Half")))
+
+
+def test_dots_and_violins_show_the_true_means_and_follow_a_relabelling(project):
+    nk = node(project, "NK cell")
+    after = edits.relabel_cells(project, {"fine": truly(project, "fine", "CD8 T")}, nk)
+    for version in (project, after):
+        cells = cells_below(version, [nk])
+        truth = np.vstack([logged(project, name, at) for name, at in cells.items()])[:, 6]
+        found = dots(version, [nk, node(project, "CD4 T")], 1, ["SIM7"])
+        assert found.genes[0] == "SIM7"
+        assert found.means[0, 0] == pytest.approx(truth.mean(), rel=1e-4)
+        assert found.detected[0, 0] == pytest.approx(np.mean(truth > 0))
+    values = gene_values(project, "SIM7")["fine"]
+    assert values == pytest.approx(logged(project, "fine", None)[:, 6], rel=1e-4)
+
+
+def test_novel_against_accepted_gives_welchs_test_within_the_sample(project, monkeypatch):
+    monkeypatch.setattr("hierapp.science.differential.GENES_PER_STEP", 128)
+    novel, accepted = novel_and_accepted(project, {}, node(project, "Dendritic cell"))
+    assert np.array_equal(novel["sample"], truly(project, "sample", "Mast cell"))
+    assert (list(accepted), count(accepted)) == (["sample"], 40)
+    result = contrast(project, novel, accepted)
+    assert set(result.gene_names[:3]) <= switched_on("Mast cell")
+    columns = [int(name.removeprefix("SIM")) - 1 for name in result.gene_names]
+    sides = (logged(project, "sample", side["sample"])[:, columns] for side in (novel, accepted))
+    truth = stats.ttest_ind(*sides, equal_var=False)
+    assert result.differences.scores == pytest.approx(truth.statistic, abs=1e-2)
+    adjusted = stats.false_discovery_control(truth.pvalue)
+    assert result.differences.adjusted_p == pytest.approx(adjusted, abs=1e-3)
+
+
+def test_a_side_that_lies_within_the_other_is_taken_out_of_it(project):
+    cd4, t_cells = (cells_below(project, [node(project, name)]) for name in ("CD4 T", "T cell"))
+    assert (
+        contrast(project, cd4, t_cells).sizes == contrast(project, t_cells, cd4).sizes == (80, 80)
+    )
+    with pytest.raises(UserError, match="not on the other"):
+        contrast(project, cd4, cd4)
+
+
+def test_clustering_finds_how_many_types_a_coarse_label_hides(project):
+    parts, best = divide(project, {"coarse": truly(project, "coarse", *KINDS[:3])})
+    assert best == 3
+    found = {tuple(part["coarse"]) for part in parts[3]}
+    assert found == {tuple(truly(project, "coarse", kind)) for kind in KINDS[:3]}
+
+
+def test_two_cells_in_one_droplet_score_as_doublets():
+    dataset = Tissue().sample("run", {"CD4 T": 220, "Classical monocyte": 220}, batches=1)
+    project = Project({"run": dataset})
+    counts = dataset.counts.take().toarray()
+    doubled = truly(project, "run", "CD4 T")[:20]
+    counts[doubled] += counts[truly(project, "run", "Classical monocyte")[:20]]
+    project = project.with_dataset(replace(dataset, counts=Counts.of([sparse.csr_array(counts)])))
+    scores = score_doublets(project, ["run"]).datasets["run"].measures[DOUBLET_SCORE]
+    assert np.median(scores[doubled]) > np.quantile(np.delete(scores, doubled), 0.95)

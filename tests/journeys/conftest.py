@@ -1,0 +1,1 @@
+from tests.gui.conftest import *  # noqa: F403
