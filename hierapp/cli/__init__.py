@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 
 from hierapp import __version__
-from hierapp.cli import analysis, files, window
+from hierapp.cli import analysis, export, files, window
 from hierapp.model.errors import UserError
 
 
@@ -23,7 +23,7 @@ def main(words: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"hierapp {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for module in (window, analysis, files):
+    for module in (window, analysis, files, export):
         module.add_commands(commands)
     if not words or words[0].lower().endswith(".hier"):
         words.insert(0, "open")

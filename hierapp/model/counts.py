@@ -14,9 +14,11 @@ import numpy as np
 import zstandard
 from scipy import sparse
 
+from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
 
 ENTRIES_PER_BLOCK = 4_000_000
+DAMAGED = "A dataset's counts are damaged. Remove the dataset, and add its original file again."
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +38,17 @@ class Block:
         return cls(rows.indptr[1:].astype(np.int32), _pack(steps), _pack(values), values.dtype.str)
 
     def unpack(self, n_genes: int) -> sparse.csr_array:
-        steps = np.frombuffer(zstandard.decompress(self.gene_steps), _position_type(n_genes))
-        values = np.frombuffer(zstandard.decompress(self.values), self.value_type)
-        genes = np.cumsum(steps, dtype=steps.dtype).astype(np.int32)
+        try:
+            steps = np.frombuffer(zstandard.decompress(self.gene_steps), _position_type(n_genes))
+            values = np.frombuffer(zstandard.decompress(self.values), self.value_type)
+        except (zstandard.ZstdError, ValueError) as error:
+            raise UserError(DAMAGED) from error
+        genes = np.cumsum(steps, dtype=steps.dtype)
+        # SciPy trusts positions, and would read past the end of its arrays.
+        if len(genes) != len(values) or np.any(genes >= n_genes):
+            raise UserError(DAMAGED)
         return sparse.csr_array(
-            (values.astype(np.float32), genes, np.insert(self.row_ends, 0, 0)),
+            (values.astype(np.float32), genes.astype(np.int32), np.insert(self.row_ends, 0, 0)),
             shape=(len(self.row_ends), n_genes),
         )
 
@@ -67,13 +75,23 @@ class Counts:
     def n_cells(self) -> int:
         return sum(len(block.row_ends) for block in self.blocks)
 
-    def pieces(self, progress: Progress = SILENT) -> Iterator[tuple[slice, sparse.csr_array]]:
-        """Each block's rows in the whole, and its float32 values."""
+    def pieces(
+        self, progress: Progress = SILENT, cells: np.ndarray | None = None
+    ) -> Iterator[tuple[slice, sparse.csr_array]]:
+        """Each block's rows in the whole, and its float32 values.
+
+        With `cells` (ascending positions), the whole is those cells.
+        """
         first = 0
         for block in progress.over(self.blocks):
-            last = first + len(block.row_ends)
-            yield slice(first, last), block.unpack(self.n_genes)
-            first = last
+            rows = slice(first, first + len(block.row_ends))
+            piece = block.unpack(self.n_genes)
+            if cells is None:
+                yield rows, piece
+            else:
+                chosen = slice(*np.searchsorted(cells, [rows.start, rows.stop]))
+                yield chosen, piece[cells[chosen] - first]
+            first = rows.stop
 
     def take(
         self,
@@ -82,13 +100,8 @@ class Counts:
         progress: Progress = SILENT,
     ) -> sparse.csr_array:
         """The given rows (ascending positions) and columns; all of them by default."""
-        taken = []
-        for rows, piece in self.pieces(progress):
-            if cells is not None:
-                first, last = np.searchsorted(cells, [rows.start, rows.stop])
-                piece = piece[cells[first:last] - rows.start]
-            taken.append(piece if genes is None else piece[:, genes])
-        return sparse.vstack(taken, format="csr")
+        pieces = (piece for _, piece in self.pieces(progress, cells))
+        return sparse.vstack([p if genes is None else p[:, genes] for p in pieces], format="csr")
 
 
 def _position_type(n_genes: int) -> str:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hierapp.model.dataset import Dataset
 from hierapp.model.settings import BuildSettings
 from hierapp.model.tree import Label
 
@@ -36,6 +38,20 @@ class Summary:
     loadings: np.ndarray  # factors x genes
 
 
+@dataclass(frozen=True)
+class Columns:
+    """A digest of the columns that a dataset had chosen, to tell when it has chosen others."""
+
+    labels: str = ""
+    batches: str = ""
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Columns:
+        labels = (dataset.label_column, dataset.split_column, sorted(dataset.not_types))
+        choices = (repr(choice).encode() for choice in (labels, dataset.batch_column))
+        return cls(*(hashlib.sha256(choice).hexdigest() for choice in choices))
+
+
 @dataclass(frozen=True, eq=False)
 class Embedding:
     """One dataset, as the reference sees it."""
@@ -44,6 +60,7 @@ class Embedding:
     summary: Summary
     # The share of the reference's genes that the dataset has.
     genes_found: float
+    columns: Columns = Columns()
 
     def take(self, cells: np.ndarray) -> Embedding:
         summary = self.summary

@@ -1,0 +1,36 @@
+"""Build: one latent space and one tree from labelled datasets."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hierapp.jobs.embedding import train_reference
+from hierapp.jobs.matching import in_content_order, match
+from hierapp.model.errors import UserError
+from hierapp.model.progress import SILENT, Progress
+from hierapp.model.project import Project
+from hierapp.model.rebuilding import curated_part, current_labels, with_details_of
+from hierapp.model.settings import BuildSettings
+
+
+def build(
+    project: Project, names: Sequence[str], settings: BuildSettings, progress: Progress = SILENT
+) -> Project:
+    """Whatever a person has settled in the tree or in the cells' labels stays."""
+    if not names:
+        raise UserError("Choose at least one labelled dataset to build from.")
+    labels = {name: current_labels(project, name) for name in names}
+    datasets = in_content_order(project.datasets[name] for name in labels)
+    reference, embeddings = train_reference(datasets, labels, settings, progress.part(0, 0.8))
+    trained = replace(
+        project,
+        reference=reference,
+        tree=curated_part(project.tree, labels),
+        matches=None,
+        labels=labels,
+        embeddings={name: embeddings[name] for name in labels},
+        layouts={},
+    )
+    matched = match(trained, names, settings.seed, progress.part(0.8, 1, "Matching cell types"))
+    return replace(matched, tree=with_details_of(matched.tree, project.tree))

@@ -1,0 +1,35 @@
+"""Add to reference: map labelled datasets by surgery, and place their labels in the tree."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hierapp.jobs.embedding import map_query
+from hierapp.jobs.matching import match
+from hierapp.model.progress import SILENT, Progress
+from hierapp.model.project import Project
+from hierapp.model.rebuilding import current_labels, with_only_labels
+from hierapp.model.settings import Settings
+
+
+def extend(
+    project: Project, names: Sequence[str], settings: Settings, progress: Progress = SILENT
+) -> Project:
+    """No cell or node that is there already is lost, and no curated edge is changed."""
+    reference = project.require_reference()
+    added = {name: current_labels(project, name) for name in names}
+    embeddings = {
+        name: map_query(reference, project.datasets[name], added[name], settings.seed, part)
+        for name, part in progress.part(0, 0.6).split(added)
+    }
+    labels = {**project.labels, **added}
+    mapped = replace(
+        project,
+        tree=with_only_labels(project.tree, labels),
+        labels=labels,
+        embeddings={**project.embeddings, **embeddings},
+        layouts={name: kept for name, kept in project.layouts.items() if name not in added},
+        annotations={name: kept for name, kept in project.annotations.items() if name not in added},
+    )
+    return match(mapped, names, settings.seed, progress.part(0.6, 1, "Matching cell types"))

@@ -1,0 +1,107 @@
+"""The types that a cell can be given, as the tree and the labels now stand."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hierapp.jobs.matching import in_content_order
+from hierapp.jobs.sampling import samples
+from hierapp.model.errors import UserError
+from hierapp.model.progress import Progress
+from hierapp.model.project import Project
+from hierapp.model.tree import NO_NODE, ROOT
+from hierapp.science.classifying.combined import predict
+from hierapp.science.classifying.paths import below
+from hierapp.science.classifying.pooling import Source, pooled
+from hierapp.science.classifying.profiles import Profiles, profiles_of
+from hierapp.science.classifying.sample import panel_for
+from hierapp.science.expression import even_sample
+
+EXAMINED_CELLS = 3000
+# A parent is a type of its own if this many of its cells, and this share, fit none of its children.
+FEWEST_UNCOVERED = 10
+SMALLEST_UNCOVERED_SHARE = 0.1
+UNCOVERED_NOVELTY = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class KnownTypes:
+    """Every node with labels and none below it, and each parent that its children do not cover."""
+
+    nodes: list[int]
+    profiles: Profiles
+    # For each reference dataset, the node that each cell is an example of, or NO_NODE.
+    examples: Mapping[str, np.ndarray]
+
+
+def known_types(project: Project, seed: int, progress: Progress) -> KnownTypes:
+    tree = project.tree
+    datasets = in_content_order(project.datasets[name] for name in project.labels)
+    labelled = {dataset.name: project.labelled_nodes(dataset.name) for dataset in datasets}
+    holders = {node.id for node in tree.nodes if node.labels and node.id != ROOT}
+    parents = holders & {above for node in holders for above in tree.path(node)[:-1]}
+    if not holders:
+        raise UserError("No type in the tree has any cells. Build the reference again, or undo.")
+    leaves = list(holders - parents)
+    examples = {
+        n: np.where(np.isin(nodes, leaves), nodes, NO_NODE) for n, nodes in labelled.items()
+    }
+    known = _pooled(project, examples)
+    # Datasets with finer parents go first, so that cells are left over at the finest one.
+    depth = {node: len(tree.path(node)) for node in parents}
+    coarse = {name: parents.intersection(nodes.tolist()) for name, nodes in labelled.items()}
+    order = sorted(
+        filter(coarse.get, coarse), key=lambda name: -max(map(depth.__getitem__, coarse[name]))
+    )
+    for name, part in progress.split(order):
+        cells = _uncovered(project, name, known, coarse[name], seed, part)
+        if len(cells):
+            examples[name][cells] = labelled[name][cells]
+            known = _pooled(project, examples)
+    return known
+
+
+def allowed_types(project: Project, known: KnownTypes, nodes: np.ndarray) -> np.ndarray:
+    """Cells x types: is the type at or below the cell's node? An unlabelled cell may be any."""
+    allowed = below(project.tree, known.nodes).T
+    allowed[NO_NODE] = True
+    return allowed[nodes]
+
+
+def _pooled(project: Project, examples: Mapping[str, np.ndarray]) -> KnownTypes:
+    own = {name: np.unique(nodes[nodes != NO_NODE]) for name, nodes in examples.items()}
+    nodes = np.unique(np.concatenate(list(own.values())))
+    sources = []
+    for name in sorted(own, key=lambda name: -len(own[name])):
+        if len(own[name]):
+            types = np.searchsorted(own[name], examples[name])
+            types[examples[name] == NO_NODE] = -1
+            profiles = profiles_of(project.datasets[name].genes, project.embeddings[name], types)
+            sources.append(Source(profiles, np.searchsorted(nodes, own[name])))
+    return KnownTypes(nodes.tolist(), pooled(sources), examples)
+
+
+def _uncovered(
+    project: Project, name: str, known: KnownTypes, parents: set[int], seed: int, progress: Progress
+) -> np.ndarray:
+    """Cells that are labelled as one of `parents`, and like none of the types below it."""
+    # Summaries alone, so that a reference gives the same answers once its counts are gone.
+    dataset = replace(project.datasets[name], counts=None, batch_column=None)
+    embedding = project.embeddings[name]
+    nodes = project.labelled_nodes(name)
+    examined = even_sample(nodes, EXAMINED_CELLS, np.random.default_rng(seed))
+    panel = panel_for(known.profiles, dataset.genes, embedding.summary)
+    unlike = np.zeros(len(nodes), dtype=bool)
+    for cells, sample in samples(dataset, embedding, panel, examined, seed, progress):
+        prediction = predict(panel.profiles, sample, allowed_types(project, known, nodes[cells]))
+        unlike[cells] = prediction.novelty > UNCOVERED_NOVELTY
+    uncovered = [np.empty(0, int)]
+    for parent in parents:
+        members = examined[nodes[examined] == parent]
+        left = members[unlike[members]]
+        if len(left) >= max(FEWEST_UNCOVERED, SMALLEST_UNCOVERED_SHARE * len(members)):
+            uncovered.append(left)
+    return np.concatenate(uncovered)

@@ -1,0 +1,114 @@
+"""Have each reference dataset label the cells of the others, and grow the tree from that."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from hierapp.jobs.sampling import samples
+from hierapp.model.categories import MISSING
+from hierapp.model.dataset import Dataset
+from hierapp.model.progress import Progress
+from hierapp.model.project import Project
+from hierapp.model.reference import Matches
+from hierapp.model.tree import Label
+from hierapp.science.classifying.combined import predict
+from hierapp.science.classifying.profiles import Profiles, profiles_of
+from hierapp.science.classifying.sample import panel_for
+from hierapp.science.expression import by_first_cell, even_sample, group_means
+from hierapp.science.matching.evidence import with_evidence
+from hierapp.science.matching.families import with_families
+from hierapp.science.matching.names import named
+from hierapp.science.matching.placement import place_labels
+from hierapp.science.matching.relations import Overlaps, relations_of
+from hierapp.science.neighbours import nearest
+
+JUDGED_CELLS = 2500
+RECALL_NEIGHBOURS = 10
+
+
+def in_content_order(datasets: Iterable[Dataset]) -> list[Dataset]:
+    """So that nothing depends on the order or the names of the files."""
+    return sorted(datasets, key=lambda dataset: (dataset.n_cells, dataset.cells, dataset.genes))
+
+
+class _Study:
+    """A reference dataset, with its labels numbered in the order of their first cells."""
+
+    def __init__(self, project: Project, dataset: Dataset, seed: int) -> None:
+        self.dataset, self.embedding = dataset, project.embeddings[dataset.name]
+        given = project.labels[dataset.name]
+        labelled = np.flatnonzero(given.codes != MISSING)
+        self.types = np.full(dataset.n_cells, MISSING)
+        self.types[labelled] = by_first_cell(given.codes[labelled])
+        firsts = labelled[np.unique(self.types[labelled], return_index=True)[1]]
+        self.labels = [Label(dataset.name, given.values[code]) for code in given.codes[firsts]]
+        self.profiles = profiles_of(dataset.genes, self.embedding, self.types)
+        size = max(JUDGED_CELLS, 50 * len(self.labels))
+        self.judged = even_sample(self.types, size, np.random.default_rng(seed))
+
+    def shares_by(self, profiles: Profiles, seed: int, progress: Progress) -> np.ndarray:
+        """Its labels x another dataset's. A novel cell is taken for none of them."""
+        panel = panel_for(profiles, self.dataset.genes, self.embedding.summary)
+        votes = np.zeros((len(self.judged), len(profiles.sizes)))
+        for cells, sample in samples(
+            self.dataset, self.embedding, panel, self.judged, seed, progress
+        ):
+            prediction = predict(panel.profiles, sample)
+            known = np.clip(2.5 - 1.25 * prediction.novelty, 0, 1)
+            votes[np.searchsorted(self.judged, cells), prediction.chances.argmax(axis=1)] = known
+        return group_means(self.types[self.judged], len(self.labels), votes)
+
+    def own_confusion(self) -> np.ndarray:
+        """Each cell is left out in turn, and labelled by its neighbours in the latent space."""
+        cells = self.judged[self.types[self.judged] != MISSING]
+        types, latent = self.types[cells], self.embedding.latent[cells]
+        one_hot = np.eye(len(self.labels))
+        neighbours = nearest(latent, latent, RECALL_NEIGHBOURS + 1)[1][:, 1:]
+        votes = one_hot[types[neighbours]].sum(axis=1)
+        return group_means(types, len(self.labels), one_hot[votes.argmax(axis=1)])
+
+
+def match(project: Project, added: Collection[str], seed: int, progress: Progress) -> Project:
+    """Places every label that the tree lacks. Datasets that are not `added` have met before."""
+    names = [name for name, labels in project.labels.items() if labels.values]
+    datasets = in_content_order(project.datasets[name] for name in names)
+    studies = [_Study(project, d, seed) for d in progress.part(0, 0.1).over(datasets)]
+    labels = [label for study in studies for label in study.labels]
+    owners = np.repeat(range(len(studies)), [len(study.labels) for study in studies])
+    shares = _earlier_shares(project.matches, labels)
+    pairs = [
+        (judged, judge)
+        for judged, judge in product(range(len(studies)), repeat=2)
+        if datasets[judged].name in added or datasets[judge].name in added
+    ]
+    for (judged, judge), part in progress.part(0.1, 0.85).split(pairs):
+        study = studies[judged]
+        shares[np.ix_(owners == judged, owners == judge)] = (
+            study.own_confusion()
+            if judged == judge
+            else study.shares_by(studies[judge].profiles, seed, part)
+        )
+
+    sizes = np.concatenate([study.profiles.sizes for study in studies])
+    overlaps, start = Overlaps(shares, owners, sizes), project.tree
+    tree = place_labels(start, labels, relations_of(overlaps), progress.part(0.85, 0.95))
+    latent = np.vstack([study.profiles.latent_means for study in studies])
+    homes = np.array([tree.node_of[label] for label in labels])
+    centres = {int(node): latent[homes == node].mean(axis=0) for node in np.unique(homes)}
+    tree = with_families(tree, centres, {node.id for node in tree.nodes if node.id not in start})
+    random = np.random.default_rng(seed)
+    tree = with_evidence(tree, start, labels, overlaps, random, progress.part(0.95, 1))
+    tree = named(tree, dict(zip(labels, sizes.tolist(), strict=True)))
+    return replace(project, tree=tree, matches=Matches(tuple(labels), shares.astype(np.float32)))
+
+
+def _earlier_shares(matches: Matches | None, labels: Sequence[Label]) -> np.ndarray:
+    if matches is None:
+        return np.zeros((len(labels), len(labels)))
+    position = {label: index for index, label in enumerate(matches.labels)}
+    rows = [position.get(label, -1) for label in labels]
+    return np.pad(matches.shares.astype(float), (0, 1))[np.ix_(rows, rows)]

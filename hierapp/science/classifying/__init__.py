@@ -1,0 +1,1 @@
+"""Tell which type each cell is, how sure that is, and whether it is of no known type."""

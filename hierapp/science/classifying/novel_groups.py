@@ -1,0 +1,60 @@
+"""Gather novel cells, from every batch, into groups that stand out by the same genes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hierapp.model.annotation import NO_GROUP, NovelGroup
+from hierapp.science.classifying.combined import Prediction
+
+# Two clusters are alike if what sets them apart has at least this cosine.
+ALIKE = 0.5
+FEWEST_CELLS = 5
+NAMED_GENES = 10
+
+
+class Suspects:
+    """The clusters that have novel cells, collected a batch at a time."""
+
+    def __init__(self) -> None:
+        self._found: list[tuple[np.ndarray, np.ndarray]] = []
+
+    def add(self, cells: np.ndarray, clusters: np.ndarray, prediction: Prediction) -> None:
+        novel = prediction.novelty > 1
+        for cluster in np.unique(clusters[novel]):
+            self._found.append((cells[novel & (clusters == cluster)], prediction.excess[cluster]))
+
+    def grouped(
+        self, best_leaf: np.ndarray, gene_names: Sequence[str]
+    ) -> tuple[np.ndarray, tuple[NovelGroup, ...]]:
+        """Each cell's group, and the groups, the largest first."""
+        members: list[list[np.ndarray]] = []
+        sums: list[np.ndarray] = []
+        for cells, excess in sorted(self._found, key=lambda found: -len(found[0])):
+            likeness = [_cosine(excess, total) for total in sums]
+            if max(likeness, default=0) < ALIKE:
+                likeness.append(1)
+                members.append([])
+                sums.append(np.zeros_like(excess))
+            group = np.argmax(likeness)
+            members[group].append(cells)
+            sums[group] += len(cells) * excess
+
+        groups = np.full(len(best_leaf), NO_GROUP, np.int32)
+        described: list[NovelGroup] = []
+        joined = zip(map(np.concatenate, members), sums, strict=True)
+        for cells, total in sorted(joined, key=lambda group: -len(group[0])):
+            if len(cells) >= FEWEST_CELLS:
+                groups[cells] = len(described)
+                raised = [gene for gene in np.argsort(-total)[:NAMED_GENES] if total[gene] > 0]
+                nearest = int(np.bincount(best_leaf[cells]).argmax())
+                described.append(NovelGroup(nearest, tuple(gene_names[gene] for gene in raised)))
+        return groups, tuple(described)
+
+
+def _cosine(one: np.ndarray, other: np.ndarray) -> float:
+    """Of the cubes, so that the few genes that stand out count and the many small ones do not."""
+    one, other = one**3, other**3
+    return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-12))

@@ -1,0 +1,1 @@
+"""Neural models of counts. Only this package imports torch."""

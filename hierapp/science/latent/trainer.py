@@ -1,0 +1,75 @@
+"""The one training loop: AdamW on a one-cycle schedule, for a fixed number of steps."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+
+from hierapp.model.progress import Progress
+
+T = TypeVar("T")
+WARM_UP = 0.15
+
+
+def on_best_device(work: Callable[[torch.device], T], seed: int) -> T:
+    """Runs on CUDA where there is one with enough memory, and otherwise on every core."""
+    if torch.cuda.is_available():
+        try:
+            with _seeded(seed):
+                return work(torch.device("cuda"))
+        except torch.cuda.OutOfMemoryError:
+            torch.cuda.empty_cache()
+    with _seeded(seed):
+        return work(torch.device("cpu"))
+
+
+def train(
+    parameters: Iterable[Tensor],
+    loss_at: Callable[[int], Tensor],
+    steps: int,
+    peak_rate: float,
+    progress: Progress,
+    weight_decay: float = 0.0,
+) -> None:
+    """Changes `parameters` and nothing else. One with no gradient at a step sits that step out."""
+    # Each parameter's two moments and its count of updates.
+    states = {p: (torch.zeros_like(p), torch.zeros_like(p), p.new_zeros(())) for p in parameters}
+    for step in progress.over(range(steps)):
+        gradients = torch.autograd.grad(loss_at(step), list(states), allow_unused=True)
+        moved = [
+            (parameter.data, gradient.contiguous(), first, second, count.add_(1))
+            for (parameter, (first, second, count)), gradient in zip(
+                states.items(), gradients, strict=True
+            )
+            if gradient is not None
+        ]
+        values, slopes, firsts, seconds, counts = map(list, zip(*moved, strict=True))
+        # The kernel behind torch.optim.AdamW(fused=True), which takes seconds to import.
+        torch._fused_adamw_(
+            *(values, slopes, firsts, seconds, [], counts),
+            lr=peak_rate * _one_cycle((step + 1) / (steps + 1)),
+            beta1=0.9,
+            beta2=0.99,
+            weight_decay=weight_decay,
+            eps=1e-6,
+            amsgrad=False,
+            maximize=False,
+        )
+
+
+def _one_cycle(done: float) -> float:
+    if done < WARM_UP:
+        return done / WARM_UP
+    return (1 + math.cos(math.pi * (done - WARM_UP) / (1 - WARM_UP))) / 2
+
+
+@contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        yield

@@ -1,0 +1,71 @@
+"""Gather the root's children into families, so that an unsure cell has somewhere to stop."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hierapp.model.tree import ROOT, Node, Tree
+
+# Relatives are at most this share of the usual distance between types apart.
+NEAR = 0.75
+
+
+def with_families(
+    tree: Tree, centres: Mapping[int, np.ndarray], new: Container[int], parent: int = ROOT
+) -> Tree:
+    """Puts each new child of `parent` beside its relatives, under a node without labels.
+
+    `centres` has the latent position of every node with labels.
+    """
+    placed = {
+        child: np.mean(points, axis=0)
+        for child in tree.children(parent)
+        if (points := [centres[node] for node in tree.subtree(child) if node in centres])
+    }
+    children = list(placed)
+    for members in _families(np.array(list(placed.values()))):
+        family = [children[member] for member in members]
+        arrivals = [child for child in family if child in new]
+        settled = [child for child in family if child not in new]
+        if len(family) < 2 or not arrivals:
+            continue
+        if len(settled) == 1 and not tree[settled[0]].labels:
+            home, moved = tree[settled[0]], arrivals
+        else:
+            home = Node(tree.next_id, "", parent)
+            moved = [child for child in family if not tree[child].curated]
+        if len(moved) > 1 or home.id in tree:
+            tree = tree.with_nodes(home, *(replace(tree[child], parent=home.id) for child in moved))
+            tree = with_families(tree, centres, new, home.id)
+    return tree
+
+
+def _families(points: np.ndarray) -> Sequence[np.ndarray]:
+    """Ward's linkage, cut where the silhouette is best. Each family is a list of rows."""
+    if len(points) < 3:
+        return []
+    from scipy.cluster.hierarchy import cut_tree, linkage
+
+    distances = np.linalg.norm(points[:, None] - points, axis=2)
+    cuts = cut_tree(linkage(points, "ward"), range(2, len(points))).T
+    codes = max(cuts, key=lambda cut: _silhouette(distances, cut))
+    usual = np.median(distances[codes[:, None] != codes])
+    families = [np.flatnonzero(codes == code) for code in np.unique(codes)]
+    return [
+        rows
+        for rows in families
+        if distances[np.ix_(rows, rows)].sum() <= NEAR * usual * len(rows) * (len(rows) - 1)
+    ]
+
+
+def _silhouette(distances: np.ndarray, codes: np.ndarray) -> float:
+    members = codes[:, None] == np.unique(codes)
+    sizes = members.sum(axis=0)
+    totals = distances @ members
+    within = totals[members] / np.maximum(sizes[codes] - 1, 1)
+    between = np.where(members, np.inf, totals / sizes).min(axis=1)
+    widths = (between - within) / np.maximum(np.maximum(within, between), 1e-9)
+    return float(np.mean(widths * (sizes[codes] > 1)))

@@ -1,0 +1,49 @@
+"""Names for the nodes that matching made."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+
+from hierapp.model.tree import Label, Node, Tree
+
+EMPTY_WORDS = {"cell", "cells", "and", "or", "of", "group", "relatives"}
+LONGEST_PAIR = 32
+
+
+def named(tree: Tree, sizes: Mapping[Label, int]) -> Tree:
+    """Each nameless node is named after its commonest label or, with none, after its children."""
+    nameless = [tree[node] for node in reversed(list(tree.subtree())) if not tree[node].name]
+    # A node with one label has the first claim to that label's name.
+    for node in sorted(nameless, key=lambda node: (not node.labels, len(node.labels))):
+        name = (
+            _after_labels(tree, node, sizes) if node.labels else _after_children(tree, node, sizes)
+        )
+        tree = tree.with_nodes(replace(node, name=tree.unused_name(name)))
+    return tree
+
+
+def _after_labels(tree: Tree, node: Node, sizes: Mapping[Label, int]) -> str:
+    uses = Counter(label.text for label in node.labels)
+    ranked = sorted(node.labels, key=lambda label: (-uses[label.text], -sizes[label], label))
+    taken = {other.name for other in tree.nodes}
+    free = (label.text for label in ranked if label.text not in taken)
+    return next(free, f"{ranked[0].text} ({ranked[0].dataset})")
+
+
+def _after_children(tree: Tree, node: Node, sizes: Mapping[Label, int]) -> str:
+    members = [tree[below] for below in tree.subtree(node.id) if tree[below].labels]
+    members = [tree[top] for top in tree.topmost({member.id for member in members})]
+    members.sort(key=lambda member: -sum(sizes[label] for label in member.labels))
+    first, *others = (re.split(r"[\s_]+", member.name) for member in members)
+    common = [
+        word
+        for word in first
+        if word.casefold() not in EMPTY_WORDS and all(word in words for words in others)
+    ]
+    if common:
+        return f"{' '.join(common)} group"
+    pair = " / ".join(member.name for member in members)
+    return pair if len(pair) <= LONGEST_PAIR else f"{members[0].name} and relatives"

@@ -1,0 +1,59 @@
+"""How strongly the shares speak for each way in which two labels can be related."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+IMPOSSIBLE = -1e4
+# A label is inside another that takes this share of its cells.
+INSIDE_FROM = 0.5
+# Two labels are one type if each takes this share of the other's.
+SAME_FROM = 0.7
+# The share of its due that a subtype must find within its parent.
+PRESENT_FROM = 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Overlaps:
+    """`shares[a, b]` is the share of a's cells that b's dataset takes for b."""
+
+    shares: np.ndarray
+    datasets: np.ndarray
+    sizes: np.ndarray
+
+    @property
+    def apart(self) -> np.ndarray:
+        """Whether two labels come from different datasets."""
+        return self.datasets[:, None] != self.datasets
+
+    def resampled(self, sampled: np.ndarray, random: np.random.Generator) -> Overlaps:
+        """As if each label's `sampled` cells had been drawn again."""
+        drawn = random.binomial(sampled[:, None], np.clip(self.shares, 0, 1))
+        return Overlaps(drawn / sampled[:, None], self.datasets, self.sizes)
+
+
+@dataclass(frozen=True, eq=False)
+class Relations:
+    """Scores against "unrelated", which scores 0. `inside[a, b]` is for a strictly below b."""
+
+    same: np.ndarray
+    inside: np.ndarray
+
+
+def relations_of(overlaps: Overlaps) -> Relations:
+    apart = overlaps.apart
+    forth = overlaps.shares * apart
+    back = forth.T
+    together = (~apart).astype(float)
+    # A type that b's dataset lacks also falls into some b, but then no cell of b looks like it.
+    arriving = overlaps.sizes[:, None] * forth
+    due = arriving / (together @ arriving + 1e-9)
+    present = np.minimum(back / (PRESENT_FROM * due + 1e-9), 1)
+    inside = (forth * (0.4 + 0.6 * present) - INSIDE_FROM) * 2
+    # b is no single type of a's dataset if it holds others too.
+    held = np.maximum(inside, 0)
+    others = together @ held - held
+    same = np.maximum(inside, inside.T) + np.minimum(forth, back) - SAME_FROM - others - others.T
+    return Relations(np.where(apart, same, IMPOSSIBLE), np.where(apart, inside, IMPOSSIBLE))
