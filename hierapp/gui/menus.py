@@ -125,7 +125,7 @@ class Menus:
 
     def _toolbar(self, steps: list[Action | None], save: Action) -> QToolBar:
         """The menus own the shortcuts: Qt ignores one that two actions share."""
-        bar = QToolBar("Steps", movable=False, objectName="Steps", iconSize=QSize(18, 18))
+        bar = QToolBar("Steps", movable=False, iconSize=QSize(18, 18))
         bar.toggleViewAction().setVisible(False)
         bar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         add_actions(bar, [replace(save, shortcut="")])
@@ -145,7 +145,8 @@ class Menus:
         add_actions(self._recent, [*projects, None, forget])
 
     def _about(self) -> None:
-        box = QMessageBox(self._window, windowTitle="About hierapp", text=f"hierapp {__version__}")
+        box = QMessageBox(self._window, text=f"hierapp {__version__}")
+        box.setWindowTitle("About hierapp")
         box.setInformativeText(
             "Learn, curate and apply one tree of cell types from single-cell RNA datasets.\n\n"
             "hierapp never uses the network."

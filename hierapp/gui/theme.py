@@ -5,12 +5,15 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from string import Template
 
 import qtawesome
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
+
+RESOURCES = Path(str(files("hierapp.resources")))
 
 
 @dataclass(frozen=True)
@@ -86,8 +89,8 @@ def apply(roles: Roles) -> None:
         app.setStyle("Fusion")
     app.styleHints().setColorScheme(Qt.ColorScheme.Dark if roles is DARK else Qt.ColorScheme.Light)
     app.setPalette(_palette(roles))
-    sheet = files("hierapp.resources").joinpath("style.qss").read_text("utf-8")
-    app.setStyleSheet(Template(sheet).substitute(asdict(roles)))
+    sheet = Template((RESOURCES / "style.qss").read_text("utf-8"))
+    app.setStyleSheet(sheet.substitute(asdict(roles), images=RESOURCES.as_posix()))
     changed.emit()
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from importlib.resources import files
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
@@ -12,13 +11,14 @@ from PySide6.QtWidgets import QFrame, QGridLayout, QLabel, QVBoxLayout, QWidget
 
 from hierapp.gui.actions import Action
 from hierapp.gui.files import Files
+from hierapp.gui.theme import RESOURCES
 from hierapp.gui.widgets import ElidedLabel, PlainLabel, push_button
 
 RECENT_SHOWN = 4
 
 
 def app_icon() -> QIcon:
-    return QIcon(str(files("hierapp.resources") / "icon.svg"))
+    return QIcon(str(RESOURCES / "icon.svg"))
 
 
 class Welcome(QFrame):

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 
-from PySide6.QtCore import QByteArray, QSettings, Qt
+from PySide6.QtCore import QByteArray, QSettings, QSize, Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QTabWidget, QWidget
+from PySide6.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QSplitter, QTabWidget, QWidget
 
 from hierapp.gui.actions import Action
 from hierapp.gui.curation_panels import PANELS
@@ -14,8 +14,33 @@ from hierapp.gui.datasets.panel import DatasetPanel
 from hierapp.gui.embedding.legend import Legend
 from hierapp.gui.embedding.panel import EmbeddingPanel
 from hierapp.gui.session import Session
+from hierapp.gui.widgets import PlainLabel, tool_button
 
 Area = Qt.DockWidgetArea
+LEFT, RIGHT, BOTTOM = Area.LeftDockWidgetArea, Area.RightDockWidgetArea, Area.BottomDockWidgetArea
+CLOSE_TIP = "Close this panel. The View menu brings it back"
+
+
+class Dock(QDockWidget):
+    def __init__(self, title: str, panel: QWidget, window: QMainWindow) -> None:
+        super().__init__(title, window)
+        self.setObjectName(title)
+        self.setWidget(panel)
+        self._window, self._heading = window, QWidget()
+        row = QHBoxLayout(self._heading)
+        row.setContentsMargins(4, 2, 0, 2)
+        row.addWidget(PlainLabel(title, "strong"), stretch=1)
+        row.addWidget(close := tool_button(Action("Close", self.close, "close", tip=CLOSE_TIP)))
+        close.setIconSize(QSize(12, 12))
+        close.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setTitleBarWidget(bar := QWidget())
+        frame = QHBoxLayout(bar)
+        frame.setContentsMargins(0, 0, 0, 0)
+        frame.addWidget(self._heading)
+
+    def retitle(self) -> None:
+        """A dock in a row of tabs is named and dragged by its tab."""
+        self._heading.setVisible(not self._window.tabifiedDockWidgets(self))
 
 
 class Workspace(QMainWindow):
@@ -25,24 +50,27 @@ class Workspace(QMainWindow):
         self.setContentsMargins(5, 0, 5, 0)
         self.setDockOptions(self.dockOptions() | QMainWindow.DockOption.GroupedDragging)
         self.setTabPosition(Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
-        self.setCorner(Qt.Corner.BottomLeftCorner, Area.LeftDockWidgetArea)
-        self.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
+        self.setCorner(Qt.Corner.BottomLeftCorner, LEFT)
+        self.setCorner(Qt.Corner.BottomRightCorner, RIGHT)
         self._settings, self._arranged = settings, False
         self.panels: dict[str, QWidget] = {}
-        self.docks: dict[str, QDockWidget] = {}
-        self._homes: dict[Area, list[QDockWidget]] = {}
+        self.docks: dict[str, Dock] = {}
+        self._homes: dict[Area, list[Dock]] = {}
         self._middle = QSplitter()
         self._middle.setChildrenCollapsible(False)
         self.setCentralWidget(self._middle)
         self.embedding = EmbeddingPanel(session)
-        self._dock("Datasets", DatasetPanel(session, add_data), Area.LeftDockWidgetArea)
-        self._dock("Legend", Legend(self.embedding.picture), Area.LeftDockWidgetArea)
+        self._dock("Datasets", DatasetPanel(session, add_data), LEFT)
+        self._dock("Legend", Legend(self.embedding.picture), LEFT)
         for title, area, make in PANELS:
-            if area == Area.LeftDockWidgetArea:
+            if area == LEFT:
                 self._centre(title, make(session))
             else:
                 self._dock(title, make(session), area)
         self._centre("Embedding", self.embedding)
+        for dock in self._homes[BOTTOM][1:]:
+            self.tabifyDockWidget(self._homes[BOTTOM][0], dock)
+        self._first_state = self.saveState()
 
     def toggles(self) -> list[Action]:
         parts = {**self.panels, **self.docks}
@@ -52,25 +80,11 @@ class Workspace(QMainWindow):
         ]
 
     def reset_layout(self) -> None:
-        for area, docks in self._homes.items():
-            for dock in docks:
-                self.removeDockWidget(dock)
-                dock.setFloating(False)
-                self.addDockWidget(area, dock)
-                dock.show()
-                if area == Area.BottomDockWidgetArea and dock is not docks[0]:
-                    self.tabifyDockWidget(docks[0], dock)
-            docks[0].raise_()
+        self.restoreState(self._first_state)
         for panel in self.panels.values():
             panel.show()
-        left, right, bottom = (
-            self._homes[area]
-            for area in (
-                Area.LeftDockWidgetArea,
-                Area.RightDockWidgetArea,
-                Area.BottomDockWidgetArea,
-            )
-        )
+        left, right, bottom = (self._homes[area] for area in (LEFT, RIGHT, BOTTOM))
+        bottom[0].raise_()
         width, height = self.width(), self.height()
         across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
         self.resizeDocks([left[0], right[0]], [max(245, width // 7), max(260, width // 6)], across)
@@ -99,8 +113,7 @@ class Workspace(QMainWindow):
         self._middle.addWidget(panel)
 
     def _dock(self, title: str, panel: QWidget, area: Area) -> None:
-        dock = QDockWidget(title, self, objectName=title)
-        dock.setWidget(panel)
+        dock = Dock(title, panel, self)
         self.addDockWidget(area, dock)
         self.panels[title], self.docks[title] = panel, dock
         self._homes.setdefault(area, []).append(dock)
@@ -108,14 +121,8 @@ class Workspace(QMainWindow):
             signal.connect(self._retitle, Qt.ConnectionType.QueuedConnection)
 
     def _retitle(self) -> None:
-        """A dock in a row of tabs is named and dragged by its tab, so needs no title bar."""
         for dock in self.docks.values():
-            tabbed, bar = bool(self.tabifiedDockWidgets(dock)), dock.titleBarWidget()
-            if tabbed and bar is None:
-                dock.setTitleBarWidget(QWidget())
-            elif bar is not None and not tabbed:
-                dock.setTitleBarWidget(None)
-                bar.deleteLater()
+            dock.retitle()
 
 
 def _is_on(part: QWidget) -> bool:

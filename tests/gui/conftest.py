@@ -1,5 +1,6 @@
 import pytest
-from PySide6.QtCore import QSettings
+from PySide6.QtCore import QSettings, Qt
+from PySide6.QtWidgets import QAbstractButton, QApplication
 
 from hierapp.gui import theme
 from hierapp.gui.session import Session
@@ -55,3 +56,26 @@ def window(qtbot, session, settings, tmp_path):
     yield window
     window.shut_down()
     window.deleteLater()
+
+
+@pytest.fixture(scope="session")
+def drawn(annotated):
+    """The annotated example, already laid out."""
+    from hierapp.jobs.layout import lay_out
+
+    return lay_out(annotated)
+
+
+@pytest.fixture
+def press(qtbot):
+    """`press(widget, text)` clicks the button with this text: the open dialog's, if there is one."""
+
+    def click(widget, text):
+        def buttons():
+            found = (QApplication.activeModalWidget() or widget).findChildren(QAbstractButton)
+            return [b for b in found if b.isVisible() and b.text().replace("&", "") == text]
+
+        qtbot.waitUntil(lambda: len(buttons()) == 1)
+        qtbot.mouseClick(buttons()[0], Qt.MouseButton.LeftButton)
+
+    return click

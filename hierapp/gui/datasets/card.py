@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QSize
@@ -176,7 +177,8 @@ class Card(QFrame):
         if field == "label_column":
             dataset = choose_columns(dataset, labels=column)
         else:
-            dataset = replace(dataset, **{field: column or None})
+            chosen: dict[str, Any] = {field: column or None}
+            dataset = replace(dataset, **chosen)
         change = f'Set "{title}" of {name} to {column or "none"}'
         session.edit(change, lambda project: roles.with_columns(project, dataset))
         if name in before.embeddings and name not in session.project.embeddings:

@@ -91,8 +91,7 @@ class JobDialog(QDialog):
         self.accepted.connect(lambda: start(self.names(), self.form.settings()))
 
     def names(self) -> list[str]:
-        root = self.datasets.invisibleRootItem()
-        items = [root.child(row) for row in range(root.childCount())]
+        items = self.datasets.findItems("", Qt.MatchFlag.MatchContains)
         return [item.text(0) for item in items if item.checkState(0) == Qt.CheckState.Checked]
 
     def _enable(self) -> None:

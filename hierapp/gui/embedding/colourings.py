@@ -11,6 +11,7 @@ import numpy as np
 import pyqtgraph as pg
 
 from hierapp.gui.embedding.cloud import Cloud
+from hierapp.gui.theme import DARK, LIGHT, Roles
 from hierapp.model.annotation import Status
 from hierapp.model.colours import LEADING, distinct_colours, node_colours
 from hierapp.model.project import Project
@@ -20,8 +21,8 @@ CONFIDENCE, NOVELTY = "Confidence", "Novelty"
 # Kinds of choice that name one of a dataset's own fields.
 COLUMN, MEASURE, ANTIBODY = "columns", "measures", "antibodies"
 NOVEL = "Not in reference"
-# Colours that depend on the theme: for what must stand out, and for what is absent.
-INK, FAINT = "text", "border"
+# Pairs of colours for the dark and light themes: for what must stand out, and for what is absent.
+INK, FAINT = (DARK.text, LIGHT.text), (DARK.border, LIGHT.border)
 SHADES = 64
 # A column with more values is an identifier, and a legend for it would be no use.
 MOST_VALUES = 1000
@@ -42,7 +43,11 @@ class Choice:
 class Entry:
     name: str
     colour: str
+    light_colour: str | None = None
     node: int | None = None
+
+    def colour_in(self, roles: Roles) -> str:
+        return (roles is LIGHT and self.light_colour) or self.colour
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,8 +95,12 @@ def colour(project: Project, cloud: Cloud, choice: Choice) -> Colouring:
         return _named(DATASET, cloud.gather(names.index, -1), names)
     if choice.kind == STATUS:
         codes = cloud.gather(lambda name: getattr(annotated(name), "status", None), -1)
-        entries = map(Entry, ("Assigned", "Ambiguous", NOVEL), (LEADING[0], LEADING[1], INK))
-        return _with_missing(STATUS, codes, list(entries), "Not annotated")
+        entries = [
+            Entry("Assigned", LEADING[0]),
+            Entry("Ambiguous", LEADING[1]),
+            Entry(NOVEL, *INK),
+        ]
+        return _with_missing(STATUS, codes, entries, "Not annotated")
     if choice.kind in (CONFIDENCE, NOVELTY):
         field = choice.kind.lower()
         values = cloud.gather(lambda name: getattr(annotated(name), field, None), np.nan)
@@ -121,9 +130,9 @@ def by_type(project: Project, cloud: Cloud) -> Colouring:
     order = list(tree.subtree())
     code = np.full(tree.next_id + 1, -1, np.int32)
     code[order] = np.arange(len(order))
-    entries = [Entry(tree[node].name, colours[node], node) for node in order]
+    entries = [Entry(tree[node].name, colours[node], node=node) for node in order]
     codes = cloud.gather(partial(_type_codes, project, code), -1)
-    return _with_missing(TYPE, codes, [*entries, Entry(NOVEL, INK)], "No label")
+    return _with_missing(TYPE, codes, [*entries, Entry(NOVEL, *INK)], "No label")
 
 
 def down_to(project: Project, types: Colouring, depth: int) -> Colouring:
@@ -143,7 +152,7 @@ def shaded(
     low, high = scale or _scale(values[known])
     shades = np.clip((values - low) * (SHADES / (high - low)), 0, SHADES - 1)
     codes = np.where(known, shades, SHADES).astype(np.int32)
-    entries = (*(Entry("", shade) for shade in _viridis()), Entry(missing, FAINT))
+    entries = (*_shades(), Entry(missing, *FAINT))
     return Colouring(title, codes, entries, values, (low, high))
 
 
@@ -165,13 +174,13 @@ def _type_codes(project: Project, code: np.ndarray, name: str) -> np.ndarray:
 
 
 def _named(title: str, codes: np.ndarray, names: Sequence[str]) -> Colouring:
-    entries = list(map(Entry, names, distinct_colours(len(names))))
+    entries = [Entry(*pair) for pair in zip(names, distinct_colours(len(names)), strict=True)]
     return _with_missing(title, codes, entries, "No value")
 
 
 def _with_missing(title: str, codes: np.ndarray, entries: list[Entry], missing: str) -> Colouring:
     codes[codes < 0] = len(entries)
-    return Colouring(title, codes, (*entries, Entry(missing, FAINT)))
+    return Colouring(title, codes, (*entries, Entry(missing, *FAINT)))
 
 
 def _natural(text: str) -> list[str]:
@@ -180,7 +189,8 @@ def _natural(text: str) -> list[str]:
 
 
 @cache
-def _viridis() -> list[str]:
-    """Without its darkest end, which would vanish on the dark theme."""
-    shades = pg.colormap.get("viridis").getLookupTable(0.08, 0.97, SHADES, alpha=False)
-    return [f"#{bytes(shade).hex()}" for shade in shades]
+def _shades() -> list[Entry]:
+    """Viridis, turned in each theme so that high values stand out from the ground."""
+    table = pg.colormap.get("viridis").getLookupTable(0.08, 0.97, SHADES, alpha=False)
+    shades = [f"#{bytes(shade).hex()}" for shade in table]
+    return [Entry("", *pair) for pair in zip(shades, reversed(shades), strict=True)]

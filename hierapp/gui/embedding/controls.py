@@ -79,13 +79,13 @@ class Controls(QWidget):
         super().__init__()
         self._picture = picture
         self.colour = Chooser(picture, "colour", "What the cells are coloured by")
-        self.depth = Chooser(picture, "depth", "How far down the tree types are told apart")
+        self.level = Chooser(picture, "depth", "How far down the tree types are told apart")
         self.gene = GeneBox(picture)
         self.split = Chooser(picture, "split", "Show groups of cells side by side")
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.setSpacing(4)
-        for widget in (self.colour, self.depth, self.gene, self.split):
+        for widget in (self.colour, self.level, self.gene, self.split):
             widget.setMaximumWidth(200)
             row.addWidget(widget, stretch=1)
         row.addStretch()
@@ -100,11 +100,11 @@ class Controls(QWidget):
             {c: c.title for c in offered}, Choice(GENE) if by_gene else options.colour
         )
         deepest = max(len(project.tree.path(node.id)) for node in project.tree.nodes) - 1
-        levels = {depth: f"Level {depth}" for depth in range(1, deepest)}
-        self.depth.offer({None: "All levels", **levels}, options.depth)
+        levels: dict[int | None, str] = {depth: f"Level {depth}" for depth in range(1, deepest)}
+        self.level.offer({None: "All levels", **levels}, options.depth)
         groupings = {c: f"By {c.title}" for c in offered if c.kind in (DATASET, STATUS, COLUMN)}
         self.split.offer({None: "Together", **groupings}, options.split)
-        self.depth.setVisible(options.colour.kind == TYPE)
+        self.level.setVisible(options.colour.kind == TYPE)
         self.gene.setVisible(by_gene)
 
     def _start_gene(self) -> None:

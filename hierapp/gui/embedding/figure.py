@@ -12,7 +12,7 @@ from hierapp.gui.embedding.canvas import paint_pane_title
 from hierapp.gui.embedding.legend import SCALE_HEIGHT, listed, paint_scale
 from hierapp.gui.embedding.names import paint_names
 from hierapp.gui.embedding.panes import columns_for
-from hierapp.gui.embedding.picture import Pane, Picture, hex_colour
+from hierapp.gui.embedding.picture import Pane, Picture
 from hierapp.gui.embedding.raster import rasterise
 from hierapp.gui.theme import LIGHT
 
@@ -50,7 +50,7 @@ def figure(picture: Picture, view: QRectF) -> tuple[QSizeF, Callable[[QPainter],
         for index, entry in enumerate(entries):
             column, row = divmod(index, rows)
             box = QRectF(right + column * KEY_WIDTH, top + row * KEY_HEIGHT, KEY_WIDTH, KEY_HEIGHT)
-            _paint_key(painter, box, entry.name, hex_colour(entry, LIGHT))
+            _paint_key(painter, box, entry.name, entry.colour_in(LIGHT))
 
     whole = QSizeF(right + KEY_WIDTH * max(1, ceil(len(entries) / rows)), height)
     return whole, paint

@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 from hierapp.gui import theme
 from hierapp.gui.actions import Action, popup
 from hierapp.gui.embedding.colourings import Colouring, Entry, number
-from hierapp.gui.embedding.picture import Picture, hex_colour
+from hierapp.gui.embedding.picture import Picture
 from hierapp.gui.session import Selection
 from hierapp.gui.text import tooltip
 from hierapp.gui.widgets import Placeholder, swatch
@@ -26,14 +26,18 @@ SCALE_HEIGHT = 58
 
 def listed(colouring: Colouring) -> list[int]:
     """The codes of the entries that have a name and some cells."""
-    return [code for code in np.flatnonzero(colouring.sizes) if colouring.entries[code].name]
+    return [
+        code for code, entry in enumerate(colouring.entries) if entry.name and colouring.sizes[code]
+    ]
 
 
 def paint_scale(painter: QPainter, box: QRectF, colouring: Colouring, roles: theme.Roles) -> None:
     assert colouring.scale
     shades = colouring.entries[:-1]
     gradient = QLinearGradient(box.left(), 0, box.right(), 0)
-    gradient.setStops([(i / (len(shades) - 1), QColor(e.colour)) for i, e in enumerate(shades)])
+    gradient.setStops(
+        [(i / (len(shades) - 1), QColor(e.colour_in(roles))) for i, e in enumerate(shades)]
+    )
     painter.fillRect(QRectF(box.left(), box.center().y() - 5, box.width(), 10), gradient)
     painter.setPen(QColor(roles.text))
     align = Qt.AlignmentFlag
@@ -91,8 +95,7 @@ class Legend(Placeholder):
         self._fill()
 
     def items(self) -> list[QTreeWidgetItem]:
-        root = self.rows.invisibleRootItem()
-        return [root.child(row) for row in range(root.childCount())]
+        return self.rows.findItems("", Qt.MatchFlag.MatchContains)
 
     def _entries(self) -> list[tuple[QTreeWidgetItem, Entry]]:
         entries = self._picture.colouring.entries
@@ -116,7 +119,7 @@ class Legend(Placeholder):
             for (item, entry), code in zip(self._entries(), self._codes, strict=True):
                 item.setText(0, entry.name)
                 item.setToolTip(0, tooltip(entry.name))
-                item.setIcon(0, swatch(hex_colour(entry, theme.current())))
+                item.setIcon(0, swatch(entry.colour_in(theme.current())))
                 muted = entry.name in self._picture.options.muted
                 item.setCheckState(0, states.Unchecked if muted else states.Checked)
                 item.setText(1, f"{colouring.sizes[code]:,}")

@@ -17,12 +17,16 @@ from hierapp.model.tree import Tree
 SAMPLED = 60_000
 GRID = 14
 WIDEST = 150
+# The share of a pane that names may cover.
+MOST_COVERED = 0.13
 
 
 @dataclass(frozen=True)
 class Name:
     text: str
     place: QPointF
+    # About how far the cluster reaches from there.
+    radius: float
 
 
 def place_names(cloud: Cloud, points: np.ndarray, types: Colouring, tree: Tree) -> list[Name]:
@@ -46,8 +50,9 @@ def place_names(cloud: Cloud, points: np.ndarray, types: Colouring, tree: Tree) 
             own_x, own_y = x[own], y[own]
             core = squares[own] == np.bincount(squares[own]).argmax()
             gaps = np.hypot(own_x - own_x[core].mean(), own_y - own_y[core].mean())
-            near = gaps <= np.quantile(gaps, 0.75)
-            names.append(Name(entry.name, QPointF(np.median(own_x[near]), np.median(own_y[near]))))
+            radius = float(np.quantile(gaps, 0.75))
+            centre = QPointF(np.median(own_x[gaps <= radius]), np.median(own_y[gaps <= radius]))
+            names.append(Name(entry.name, centre, radius))
     return names
 
 
@@ -66,6 +71,7 @@ def paint_names(
     metrics, ground = painter.fontMetrics(), QColor(roles.canvas)
     ground.setAlphaF(0.72)
     taken: list[QRectF] = []
+    room = MOST_COVERED * frame.width() * frame.height()
     for name in names:
         if not frame.contains(centre := locate(name.place)):
             continue
@@ -73,8 +79,15 @@ def paint_names(
         box = QRectF(0, 0, metrics.horizontalAdvance(text) + 8, metrics.height() + 2)
         box.moveCenter(centre)
         box.moveLeft(max(frame.left(), min(box.left(), frame.right() - box.width())))
-        for rise in (0, 0.55, -0.55, 1.05, -1.05):
-            if not any(map((tried := box.translated(0, rise * box.height())).intersects, taken)):
+        room -= box.width() * box.height()
+        if room < 0:
+            return
+        reach = abs(locate(name.place + QPointF(0, name.radius)).y() - centre.y())
+        # A small cluster would vanish under its name, which therefore goes beside it.
+        beside = reach + 0.6 * box.height()
+        rises = (-beside, beside) if reach < box.height() else (0, -reach, reach)
+        for tried in (box.translated(0, rise) for rise in rises):
+            if frame.contains(tried) and not any(map(tried.intersects, taken)):
                 taken.append(tried)
                 painter.setPen(Qt.PenStyle.NoPen)
                 painter.setBrush(ground)

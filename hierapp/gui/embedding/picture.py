@@ -12,7 +12,7 @@ from PySide6.QtGui import QColor
 
 from hierapp.gui.embedding import colourings
 from hierapp.gui.embedding.cloud import Cloud, sources
-from hierapp.gui.embedding.colourings import GENE, TYPE, Choice, Colouring, Entry
+from hierapp.gui.embedding.colourings import GENE, TYPE, Choice, Colouring
 from hierapp.gui.embedding.names import Name, place_names
 from hierapp.gui.embedding.raster import Dots
 from hierapp.gui.engine import Task
@@ -46,10 +46,6 @@ class Pane:
     title: str
     dots: Dots
     names: list[Name]
-
-
-def hex_colour(entry: Entry, roles: Roles) -> str:
-    return entry.colour if entry.colour.startswith("#") else getattr(roles, entry.colour)
 
 
 class Picture(QObject):
@@ -130,7 +126,7 @@ class Picture(QObject):
     def panes(self, roles: Roles) -> list[Pane]:
         """One pane, or one for each group of the split with all the other cells behind it."""
         colouring, selected = self.colouring, self.selected()
-        palette = np.array([_rgb(hex_colour(entry, roles)) for entry in colouring.entries])
+        palette = np.array([_rgb(entry.colour_in(roles)) for entry in colouring.entries])
         ground, faint = np.array(_rgb(roles.canvas)), np.array([_rgb(roles.raised)])
         colours = _words(palette)[colouring.codes]
         # Cells with no value go behind the others, high numbers and selected cells in front.

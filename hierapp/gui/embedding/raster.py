@@ -32,7 +32,7 @@ def rasterise(
     columns, rows, seen = _pixels(dots.x[::step], dots.y[::step], view, width, height)
     colours = dots.colours[::step][seen]
     room = (width * height / (len(seen) * step + 1)) ** 0.5
-    radius = float(np.clip(0.2 * room, 0.5, 3.5 * ratio))
+    radius = float(np.clip(0.24 * room, 0.5, 3.5 * ratio))
     reach = int(radius + 0.49)
     image = np.zeros((height + 2 * reach, width + 2 * reach), np.uint32)
     flat, centres = image.ravel(), (rows + reach) * image.shape[1] + columns + reach

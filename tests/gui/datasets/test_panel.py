@@ -1,0 +1,120 @@
+import threading
+from dataclasses import replace
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QInputDialog, QMenu
+
+from hierapp.gui.datasets.job_dialog import JobDialog
+from hierapp.jobs.example import COARSE, FINE, LATER, MEDIUM, SAMPLE
+from hierapp.model import edits
+from hierapp.model.project import Project
+from hierapp.science.simulation import TRUTH
+
+
+@pytest.fixture
+def cards(window, session, drawn):
+    session.reset(drawn)
+    return window.panels["Datasets"].cards
+
+
+def test_each_card_tells_its_role_and_state(cards):
+    assert cards[FINE].facts.text() == "Reference · 1,100 cells · simulated"
+    assert [cards[name].state.text() for name in (FINE, LATER, SAMPLE)] == [
+        "8 labels",
+        "Labelled",
+        "Fits this reference",
+    ]
+
+
+def test_an_edit_outdates_a_sample_and_update_keeps_its_thresholds(cards, session, settle, press):
+    old = session.project.annotations[SAMPLE]
+    tuned = replace(old, novel_above=1.3, settings=replace(old.settings, min_chance=0.8))
+    session.edit("Tune", lambda p: replace(p, annotations={SAMPLE: tuned}))
+    session.edit("Add", lambda project: edits.add(project, 0, "New"))
+    assert cards[SAMPLE].state.text() == "Out of date"
+    press(cards[SAMPLE], "Update")
+    settle()
+    new = session.project.annotations[SAMPLE]
+    assert cards[SAMPLE].state.text() != "Out of date"
+    assert (new.novel_above, new.settings) == (1.3, tuned.settings)
+
+
+def test_an_added_dataset_lands_without_moving_the_others(window, cards, session, settle, press):
+    before = session.project.layouts
+    press(cards[LATER], "Add to reference")
+    press(window.findChild(JobDialog), "Add to reference")
+    settle()
+    assert cards[LATER].facts.text().startswith("Reference")
+    assert all(session.project.layouts[name] is layout for name, layout in before.items())
+    assert LATER in session.project.layouts
+    assert session.undo_stack.count() == 1
+
+
+def test_refine_gives_coarse_cells_finer_types(window, cards, session, settle, press):
+    press(window.menus.toolbar, "Refine")
+    dialog = window.findChild(JobDialog)
+    assert dialog.names() == [COARSE, MEDIUM, FINE]
+    for row in (1, 2):
+        dialog.datasets.topLevelItem(row).setCheckState(0, Qt.CheckState.Unchecked)
+    press(dialog, "Refine")
+    settle()
+    assert cards[COARSE].state.text() == "2 labels, refined"
+    assert len(set(session.project.cell_nodes(COARSE))) >= 8
+
+
+def test_build_shows_progress_and_cancel_leaves_all_as_it_was(window, session, drawn, press, qtbot):
+    session.reset(start := Project(drawn.datasets))
+    press(window.menus.toolbar, "Build")
+    dialog = window.findChild(JobDialog)
+    assert dialog.names() == [COARSE, MEDIUM, FINE, LATER]
+    assert not dialog.form.isVisible()
+    press(dialog, "Advanced")
+    dialog.form.editors["effort"].setValue(50)
+    press(dialog, "Build")
+    qtbot.waitUntil(lambda: window.status.job.bar.value() > 0, timeout=60_000)
+    press(window.status, "Cancel")
+    assert not window.status.job.isVisible()
+    assert session.project is start
+
+
+def test_a_dataset_removed_during_its_job_stays_removed(window, cards, session, settle, press):
+    release = threading.Event()
+    session.run("Wait", lambda project, progress: release.wait(30) and project)
+    press(cards[LATER], "Add to reference")
+    press(window.findChild(JobDialog), "Add to reference")
+    session.edit("Remove", lambda project: edits.remove_dataset(project, LATER))
+    release.set()
+    settle()
+    assert LATER not in cards
+    assert "has been removed" in session.notices[-1]
+
+
+def test_new_columns_drop_what_came_of_the_old(window, cards, session, drawn, qtbot, press):
+    press(cards[COARSE], "Columns and notes")
+    qtbot.keyClicks(cards[COARSE].columns["label_column"], TRUTH[0])
+    project = session.project
+    assert project.datasets[COARSE].label_column == TRUTH
+    assert list(project.datasets) == list(drawn.datasets)
+    assert COARSE not in {*project.labels, *project.embeddings}
+    assert cards[COARSE].next_step.text() == "Add to reference"
+    press(window.banners, "Undo")
+    assert session.project is drawn
+
+
+def test_choosing_labels_for_a_sample_keeps_its_annotation(cards, session, drawn, qtbot, press):
+    press(cards[SAMPLE], "Columns and notes")
+    qtbot.keyClicks(cards[SAMPLE].columns["label_column"], TRUTH[0])
+    assert session.project.annotations == drawn.annotations
+    assert "Sample" in cards[SAMPLE].facts.text()
+
+
+def test_a_removed_sample_is_not_named_in_the_history(window, cards, session, settle, press):
+    press(cards[SAMPLE], "More")
+    menu = next(menu for menu in window.findChildren(QMenu) if menu.isVisible())
+    next(action for action in menu.actions() if action.text() == "Remove a sample…").trigger()
+    menu.close()
+    press(window.findChild(QInputDialog), "Remove")
+    settle()
+    assert session.project.datasets[SAMPLE].column("donor").values == ("Donor 2",)
+    assert "Donor" not in repr(session.project.history)

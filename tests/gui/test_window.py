@@ -1,0 +1,175 @@
+import re
+import subprocess
+import sys
+from dataclasses import fields, replace
+
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QAction, QDropEvent, QTextDocument
+from PySide6.QtWidgets import QFileDialog, QLabel
+
+from hierapp.gui import importing, selftest, theme
+from hierapp.gui.datasets.job_dialog import SettingsForm
+from hierapp.gui.manual import Manual, read_pages
+from hierapp.gui.session import Session
+from hierapp.gui.window import MainWindow
+from hierapp.jobs.example import SAMPLE
+from hierapp.model import edits
+from hierapp.model.errors import UserError
+from hierapp.model.settings import AnnotateSettings, BuildSettings
+
+AWKWARD = '<b>T/NK, "naïve"</b> & co'
+
+STARTING = """
+import sys
+from PySide6.QtCore import QSettings
+from hierapp import cli
+from hierapp.gui.application import Application, open_window
+from pathlib import Path
+application = Application()
+window = open_window(QSettings(sys.argv[1] + "/s.ini", QSettings.IniFormat), Path(sys.argv[1]))
+application.processEvents()
+assert window.welcome.isVisible()
+print(sorted({"torch", "scanpy", "pandas", "sklearn", "anndata", "faiss"} & set(sys.modules)))
+window.shut_down()
+"""
+
+
+def test_the_window_appears_before_any_heavy_library_is_imported(tmp_path):
+    started = subprocess.run(
+        [sys.executable, "-c", STARTING, tmp_path], capture_output=True, text=True, check=True
+    )
+    assert started.stdout.strip() == "[]"
+
+
+def test_selftest_passes_and_leaves_the_users_folders_alone(tmp_path, monkeypatch):
+    for variable in ("HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    ran = subprocess.run(
+        [sys.executable, "-m", "hierapp", "selftest"], capture_output=True, text=True
+    )
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+    assert not list(tmp_path.rglob("*hierapp*"))
+
+
+def test_selftest_notices_wrong_answers(annotated):
+    tree, right = annotated.tree, annotated.annotations[SAMPLE]
+    ids = {node.name: node.id for node in tree.nodes}
+    assert not selftest.has_true_lineages(edits.move(annotated, [ids["NK cell"]], ids["Myeloid"]))
+    wrong = replace(right, paths=right.paths[::-1], novelty=right.novelty[::-1])
+    marks = selftest.mark_annotation(replace(annotated, annotations={SAMPLE: wrong}))
+    assert [holds for _, holds in marks] == [False, False]
+
+
+def test_it_fits_a_small_screen_and_no_shortcut_is_taken_twice(window, session, drawn):
+    session.reset(drawn)
+    session.report("A long message. " * 20)
+    least = window.minimumSizeHint()
+    assert least.width() <= 1200
+    assert least.height() <= 640
+    keys = [key.toString() for action in window.findChildren(QAction) for key in action.shortcuts()]
+    assert len(keys) == len(set(keys))
+
+
+def test_undo_and_redo_are_named_and_on_the_keyboard(window, session, drawn, qtbot):
+    session.reset(drawn)
+    session.edit("Rename B & T", lambda project: edits.rename(project, 1, "B & T"))
+    assert "Undo Rename B && T" in [action.text() for action in window.menus.toolbar.actions()]
+    qtbot.waitUntil(window.isActiveWindow)
+    qtbot.keyClick(window, Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+    assert session.project is drawn
+    qtbot.keyClick(window, Qt.Key.Key_Y, Qt.KeyboardModifier.ControlModifier)
+    assert session.project.tree[1].name == "B & T"
+
+
+def test_no_label_takes_users_text_for_markup(window, session, drawn):
+    session.reset(drawn.with_dataset(replace(drawn.datasets[SAMPLE], name=AWKWARD)))
+    session.report(AWKWARD)
+    labels = [label for label in window.findChildren(QLabel) if label.text() == AWKWARD]
+    assert len(labels) >= 2
+    assert {label.textFormat() for label in labels} == {Qt.TextFormat.PlainText}
+    tip = QTextDocument()
+    tip.setHtml(max(label.toolTip() for label in labels))
+    assert tip.toPlainText() == AWKWARD
+
+
+def test_dropped_files_are_imported_and_never_moved(window, qtbot, tmp_path, monkeypatch):
+    added = []
+    monkeypatch.setattr(importing, "add_files", lambda session, paths, parent: added.extend(paths))
+    dragged = QMimeData()
+    dragged.setUrls([QUrl.fromLocalFile(tmp_path / "a b.h5ad"), QUrl("https://example.org/c.h5ad")])
+    offered = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
+    shift = Qt.KeyboardModifier.ShiftModifier
+    window.dropEvent(
+        drop := QDropEvent(QPointF(), offered, dragged, Qt.MouseButton.NoButton, shift)
+    )
+    qtbot.waitUntil(lambda: added == [tmp_path / "a b.h5ad"])
+    assert drop.dropAction() == Qt.DropAction.CopyAction
+
+
+def test_an_unexpected_error_offers_a_log_without_data(window, session, settle, press, tmp_path):
+    def failing(project, progress):
+        barcode, patient = "AAACCTGAG-1", "Patient 17"
+        try:
+            raise UserError(patient)
+        except UserError:
+            return {}[barcode]
+
+    session.run("Annotate Patient 17", failing)
+    settle()
+    session.crashes.clear()
+    assert window.isVisible()
+    press(window.banners, "Save log…")
+    dialog = window.findChild(QFileDialog)
+    dialog.focusWidget().setText(str(tmp_path / "log.txt"))
+    dialog.accept()
+    log = (tmp_path / "log.txt").read_text()
+    assert "KeyError" in log
+    assert "failing" in log
+    assert not re.search(r"AAACC|Patient|[/\\]", log)
+
+
+def test_the_layout_and_theme_are_remembered(window, session, drawn, settings, tmp_path):
+    session.reset(drawn)
+    window.docks["Legend"].close()
+    window.workspace.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, window.docks["Datasets"])
+    window.toggle_theme()
+    assert (theme.current(), settings.value("theme")) == (theme.LIGHT, "light")
+    window.toggle_theme()
+    window.shut_down()
+    again = MainWindow(Session(drawn), settings, tmp_path)
+    again.show()
+
+    def state():
+        area = again.workspace.dockWidgetArea(again.docks["Datasets"])
+        return again.docks["Legend"].isVisible(), area
+
+    try:
+        assert state() == (False, Qt.DockWidgetArea.RightDockWidgetArea)
+        again.workspace.reset_layout()
+        assert state() == (True, Qt.DockWidgetArea.LeftDockWidgetArea)
+    finally:
+        again.shut_down()
+        again.deleteLater()
+
+
+@pytest.mark.parametrize("defaults", [BuildSettings(), AnnotateSettings()])
+def test_a_form_has_every_setting_and_changes_only_what_is_typed(qtbot, defaults):
+    qtbot.addWidget(form := SettingsForm(defaults))
+    assert set(form.editors) == {entry.name for entry in fields(defaults)}
+    form.editors["seed"].selectAll()
+    qtbot.keyClicks(form.editors["seed"], "42")
+    assert form.settings() == replace(defaults, seed=42)
+
+
+def test_the_manual_shows_its_pictures_and_follows_its_links(qtbot):
+    qtbot.addWidget(manual := Manual(None))
+    pages = read_pages()
+    for name in ("tutorial.md", "window.md"):
+        manual.follow(QUrl(name))
+        assert manual.page.toPlainText().startswith(pages[name].split("\n")[0].lstrip("# "))
+        for target in re.findall(r"\]\(([^)#]+)", pages[name]):
+            kind = QTextDocument.ResourceType.ImageResource.value
+            assert target in pages or not manual.page.loadResource(kind, target).isNull()
+    qtbot.keyClicks(manual.search, "no page says this")
+    assert all(manual.contents.isRowHidden(row) for row in range(len(pages)))
