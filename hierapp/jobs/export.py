@@ -51,11 +51,7 @@ def export(
                 target.mkdir(exist_ok=True)
             paths = paths_in(target, stems, FORMATS[key].suffix, replace=replace_in_folders)
         files += zip(paths, writers, strict=True)
-    sources = (
-        Path(text)
-        for dataset in project.datasets.values()
-        for text in getattr(dataset, "sources", ())
-    )
+    sources = (Path(text) for dataset in project.datasets.values() for text in dataset.sources)
     writing.check_outputs([path for path, _ in files], [*inputs, *sources])
     for (path, write), part in progress.part(0.4, 1, "Exporting").split(files):
         write(path, part)

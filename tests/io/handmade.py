@@ -1,9 +1,11 @@
 """A small project with every part filled in and awkward names throughout. It needs no training."""
 
 from collections.abc import Mapping
+from contextlib import contextmanager
 from dataclasses import fields, is_dataclass, replace
 
 import numpy as np
+import pytest
 
 from hierapp.model.annotation import Annotation, NovelGroup
 from hierapp.model.categories import Categories
@@ -97,3 +99,15 @@ def contents(value):
     if isinstance(value, tuple):
         return tuple(map(contents, value))
     return "nan" if value != value else value
+
+
+@contextmanager
+def room_for(size):
+    """As good as a full disk: no file can grow beyond `size` bytes."""
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -24,6 +24,7 @@ from hierapp.io.exports.results import usual_datasets
 from hierapp.model.project import Project
 
 KEYS = list(FORMATS)
+TICKED = Qt.CheckState.Checked
 
 
 class ExportDialog(QDialog):
@@ -39,9 +40,13 @@ class ExportDialog(QDialog):
         self.formats.setFixedWidth(self.formats.sizeHintForColumn(0) + 24)
         self._title, self._explanation = PlainLabel(role="heading"), PlainLabel(wrap=True)
         self.obstacle = PlainLabel(role="warning", wrap=True)
-        samples = [name for name in project.datasets if name not in project.labels]
-        ticked = samples if key == "report" and samples else usual_datasets(project)
-        self.datasets = _dataset_list(project, ticked)
+        self._user_has_ticked = False
+        self.datasets = _dataset_list()
+        self._rows = {name: QTreeWidgetItem(self.datasets) for name in project.datasets}
+        for name, row in self._rows.items():
+            row.setText(0, name)
+            row.setToolTip(0, tooltip(name))
+            row.setText(1, f"{project.datasets[name].n_cells:,}")
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.go = buttons.addButton("Export…", QDialogButtonBox.ButtonRole.AcceptRole)
         self.go.setDefault(True)
@@ -60,7 +65,7 @@ class ExportDialog(QDialog):
 
         self.formats.currentRowChanged.connect(self._show_format)
         self.formats.setCurrentRow(KEYS.index(key or ("report" if project.annotations else "csv")))
-        self.datasets.itemChanged.connect(self._enable)
+        self.datasets.itemChanged.connect(self._keep_ticks)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         self.accepted.connect(lambda: start(self.key, self.names()))
@@ -72,12 +77,7 @@ class ExportDialog(QDialog):
     def names(self) -> list[str]:
         if FORMATS[self.key].scope is Scope.REFERENCE:
             return []
-        ticked = Qt.CheckState.Checked
-        return [name for name, row in self._rows().items() if row.checkState(0) == ticked]
-
-    def _rows(self) -> dict[str, QTreeWidgetItem]:
-        root = self.datasets.invisibleRootItem()
-        return {name: root.child(row) for row, name in enumerate(self._project.datasets)}
+        return [name for name, row in self._rows.items() if row.checkState(0) == TICKED]
 
     def _show_format(self) -> None:
         kind, project = FORMATS[self.key], self._project
@@ -88,8 +88,17 @@ class ExportDialog(QDialog):
         self.obstacle.setText("" if possible else "There is no reference yet. Build one first.")
         self.obstacle.setVisible(not possible)
         self.datasets.setVisible(possible and kind.scope is not Scope.REFERENCE)
-        for name, row in self._rows().items():
-            row.setText(2, _state(project, self.key, name))
+        samples = [name for name in project.datasets if name not in project.labels]
+        ticked = samples if self.key == "report" and samples else usual_datasets(project)
+        with QSignalBlocker(self.datasets):
+            for name, row in self._rows.items():
+                row.setText(2, _state(project, self.key, name))
+                if not self._user_has_ticked:
+                    row.setCheckState(0, TICKED if name in ticked else Qt.CheckState.Unchecked)
+        self._enable()
+
+    def _keep_ticks(self) -> None:
+        self._user_has_ticked = True
         self._enable()
 
     def _enable(self) -> None:
@@ -110,7 +119,7 @@ def _state(project: Project, key: str, name: str) -> str:
     return done.capitalize() if name in project.annotations else "As labelled"
 
 
-def _dataset_list(project: Project, ticked: list[str]) -> QTreeWidget:
+def _dataset_list() -> QTreeWidget:
     table = QTreeWidget()
     table.setHeaderLabels(["Dataset", "Cells", "Results"])
     table.setRootIsDecorated(False)
@@ -118,8 +127,4 @@ def _dataset_list(project: Project, ticked: list[str]) -> QTreeWidget:
     table.header().setStretchLastSection(False)
     table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
     table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-    for name, dataset in project.datasets.items():
-        row = QTreeWidgetItem(table, [name, f"{dataset.n_cells:,}"])
-        row.setToolTip(0, tooltip(name))
-        row.setCheckState(0, Qt.CheckState.Checked if name in ticked else Qt.CheckState.Unchecked)
     return table

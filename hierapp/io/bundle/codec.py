@@ -48,8 +48,8 @@ def encode(value: Any, hint: Any, store: Callable[[Any], Any]) -> Any:
         return [encode(pair, tuple[*arguments], store) for pair in value.items()]  # type: ignore[valid-type]
     if issubclass(kind, Enum):
         return kind(value).value
-    stated = {} if type(value) is kind else {"@type": type(value).__name__}
-    fields = _fields(type(value))
+    actual: type = type(value)
+    stated, fields = {} if actual is kind else {"@type": actual.__name__}, _fields(actual)
     return stated | {name: encode(getattr(value, name), fields[name], store) for name in fields}
 
 
@@ -153,7 +153,7 @@ def _fields(kind: type) -> dict[str, Any]:
     return {field.name: hints[field.name] for field in dataclasses.fields(kind) if field.init}
 
 
-def _family(kind: type) -> dict[str, type]:
+def _family(kind: type[Any]) -> dict[str, type]:
     family = {kind.__name__: kind}
     for child in kind.__subclasses__():
         family |= _family(child)

@@ -7,6 +7,7 @@ import sqlite3
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import quote
 
 from hierapp import __version__
@@ -15,6 +16,8 @@ from hierapp.io.bundle.chunks import name_of
 from hierapp.io.bundle.codec import Malformed, require
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
+
+T = TypeVar("T")
 
 APPLICATION_ID = int.from_bytes(b"hier")
 FORMAT_VERSION = 1
@@ -94,7 +97,7 @@ class Database:
             )
         require(set(schema.values()) == set(SCHEMA))
 
-    def _one(self, query: str, kind: type, *parameters: object):  # type: ignore[no-untyped-def]
+    def _one(self, query: str, kind: type[T], *parameters: object) -> T:
         with _damage_as_malformed():
             row = self._run(query, parameters).fetchone()
         require(row and type(row[0]) is kind)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import warnings
 from collections.abc import Mapping
 from itertools import count
@@ -24,6 +25,7 @@ Columns = Mapping[str, Categories | np.ndarray]
 
 def write_h5ad(project: Project, name: str, path: Path, progress: Progress = SILENT) -> None:
     import anndata
+    import h5py
 
     dataset = project.datasets[name]
     own: Columns = {**dataset.columns, **dataset.measures}
@@ -41,17 +43,23 @@ def write_h5ad(project: Project, name: str, path: Path, progress: Progress = SIL
         "reference": project.require_reference().id,
         "import": "\n".join(dataset.notes),
     }
-    with replacing(path) as draft, warnings.catch_warnings():
+    with warnings.catch_warnings():
         # Barcodes and symbols are kept as the user has them, even where they repeat.
         warnings.filterwarnings("ignore", ".*names are not unique")
-        anndata.AnnData(
+        cells = anndata.AnnData(
             obs=_frame(dataset.cells, {**own, **results}),
             var=_frame(dataset.gene_names, {f"{prefix}gene": np.array(dataset.genes, object)}),
             obsm=arrays,
             uns={prefix.rstrip("_"): about},
-        ).write_h5ad(draft, convert_strings_to_categoricals=False)
+        )
+    # Made in memory, because HDF5 can crash the whole program when a disk fills under it.
+    image = io.BytesIO()
+    with h5py.File(image, "w") as file:
+        anndata.io.write_elem(file, "/", cells)
         if dataset.counts:
-            _add_counts(dataset.counts, draft, progress)
+            _add_counts(dataset.counts, file.create_group("X"), progress)
+    with replacing(path) as draft:
+        draft.write_bytes(image.getbuffer())
 
 
 def _frame(index: tuple[str, ...], columns: Columns) -> Any:
@@ -70,20 +78,16 @@ def _frame(index: tuple[str, ...], columns: Columns) -> Any:
     return pd.DataFrame(values, pd.Index(index, dtype=object))
 
 
-def _add_counts(counts: Counts, path: Path, progress: Progress) -> None:
+def _add_counts(counts: Counts, matrix: Any, progress: Progress) -> None:
     """A block at a time, since an atlas would not fit in memory unpacked."""
-    import h5py
-
     sizes = np.concatenate([np.diff(block.row_ends, prepend=0) for block in counts.blocks])
     starts = np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
-    with h5py.File(path, "r+") as file:
-        matrix = file.create_group("X")
-        matrix.attrs.update({"encoding-type": "csr_matrix", "encoding-version": "0.1.0"})
-        matrix.attrs["shape"] = counts.n_cells, counts.n_genes
-        matrix["indptr"] = starts.astype(np.int32) if starts[-1] < 2**31 else starts
-        packing = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
-        values = matrix.create_dataset("data", (starts[-1],), np.float32, **packing)
-        genes = matrix.create_dataset("indices", (starts[-1],), np.int32, **packing)
-        for rows, piece in counts.pieces(progress):
-            entries = slice(starts[rows.start], starts[rows.stop])
-            values[entries], genes[entries] = piece.data, piece.indices
+    matrix.attrs.update({"encoding-type": "csr_matrix", "encoding-version": "0.1.0"})
+    matrix.attrs["shape"] = counts.n_cells, counts.n_genes
+    matrix["indptr"] = starts.astype(np.int32) if starts[-1] < 2**31 else starts
+    packing = {"compression": "gzip", "compression_opts": 1, "shuffle": True}
+    values = matrix.create_dataset("data", (starts[-1],), np.float32, **packing)
+    genes = matrix.create_dataset("indices", (starts[-1],), np.int32, **packing)
+    for rows, piece in counts.pieces(progress):
+        entries = slice(starts[rows.start], starts[rows.stop])
+        values[entries], genes[entries] = piece.data, piece.indices

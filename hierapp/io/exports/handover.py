@@ -12,7 +12,7 @@ from hierapp.model.categories import Categories
 from hierapp.model.dataset import Dataset
 from hierapp.model.errors import UserError
 from hierapp.model.project import Project
-from hierapp.model.reference import Matches, Summary
+from hierapp.model.reference import Columns, Embedding, Matches, Summary
 from hierapp.model.tree import Label, Node, Tree, unused_name
 
 # The mean and variance of fewer cells come close to those cells' own counts.
@@ -37,8 +37,13 @@ def handed_over(project: Project) -> Project:
             Label(name, a): Label(alias, b) for a, b in zip(old.values, texts, strict=True)
         }
         labels[alias] = Categories.coded(texts, old.codes)
-        embeddings[alias] = replace(embedding, summary=_blurred(name, embedding.summary))
         datasets[alias] = _bare(project.datasets[name], alias, labels[alias])
+        embeddings[alias] = Embedding(
+            embedding.latent,
+            _blurred(name, embedding.summary),
+            embedding.genes_found,
+            Columns.of(datasets[alias]),
+        )
     return Project(
         datasets=datasets,
         reference=reference,

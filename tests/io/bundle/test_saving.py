@@ -16,7 +16,7 @@ import pytest
 from hierapp.io import bundle
 from hierapp.model.errors import Cancelled, UserError
 from hierapp.model.progress import Progress
-from tests.io.handmade import contents, handmade, renamed
+from tests.io.handmade import contents, handmade, renamed, room_for
 
 KILLS = int(os.environ.get("HIERAPP_TEST_KILLS", "6"))
 ROOT = Path(__file__).resolve().parents[3]
@@ -100,18 +100,10 @@ def test_a_cancelled_save_changes_nothing(file, anew):
     assert_old_is_whole_and_a_retry_works(file)
 
 
-@posix
 @both_ways
 def test_a_full_disk(file, anew):
-    import resource
-
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, limits[1]))
-    try:
-        with pytest.raises(UserError, match=r"a\.hier could not be written: the disk is full"):
-            file.save(generation(1, handmade()), anew=anew)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    with room_for(2_000_000), pytest.raises(UserError, match="not be written: the disk is full"):
+        file.save(generation(1, handmade()), anew=anew)
     assert_old_is_whole_and_a_retry_works(file)
 
 

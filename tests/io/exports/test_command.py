@@ -15,9 +15,12 @@ import pytest
 from hierapp.cli import main
 from hierapp.io import bundle
 from hierapp.io.exports.formats import FORMATS
+from hierapp.io.readers.trees import read_tree
+from hierapp.jobs.export import export as export_job
 from hierapp.model.categories import Categories
+from hierapp.model.errors import UserError
 from hierapp.model.project import Project
-from tests.io.handmade import BRANCH, FORMULA, HELPER, KILLER, SAMPLE, STUDY, handmade
+from tests.io.handmade import BRANCH, FORMULA, HELPER, KILLER, SAMPLE, STUDY, handmade, room_for
 
 
 @pytest.fixture
@@ -40,7 +43,8 @@ def test_tree_json(export):
 
 def test_newick(export):
     assert export("--newick", "tree.nwk") == 0
-    (root,) = newick.read("tree.nwk")
+    # Not `newick.read`, which ends a tree at any semicolon, even in quotes.
+    root = newick.NewickString(Path("tree.nwk").read_text("utf-8").rstrip(";\n")).to_node()
     parents = {n.unquoted_name: n.ancestor and n.ancestor.unquoted_name for n in root.walk()}
     top = "All cells"
     assert parents == {top: None, BRANCH: top, HELPER: BRANCH, KILLER: BRANCH, FORMULA: top}
@@ -69,6 +73,15 @@ def test_cell_annotation_schema(export):
     } == {BRANCH: (1, None), HELPER: (0, BRANCH), KILLER: (0, BRANCH), FORMULA: (0, None)}
     assert entries[0]["cell_ontology_term"] == "T cell"
     assert all(all(entry.values()) for entry in entries)
+
+
+@pytest.mark.parametrize("key", ["levels", "newick", "cas"])
+def test_exported_trees_can_be_imported_again(export, key):
+    def ways(tree):
+        return [[tree[above].name for above in tree.path(node)[1:]] for node in tree.subtree()]
+
+    assert export(f"--{key}", name := f"tree{FORMATS[key].suffix}") == 0
+    assert ways(read_tree(Path(name))) == ways(handmade().tree)
 
 
 def test_h5ad_keeps_the_users_columns(export):
@@ -149,3 +162,13 @@ def test_a_refused_export_writes_nothing(export, capsys, words, message):
 def test_an_empty_project_has_nothing_to_export(export, capsys, key):
     assert export(f"--{key}", "out", project=Project()) == 1
     assert "no tree yet" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("key", [key for key in FORMATS if key != "loupe"])
+def test_a_disk_that_fills_half_way_leaves_the_old_file(tmp_path, qapp, key):
+    path = tmp_path / f"old{FORMATS[key].suffix}"
+    export_job(handmade(), {key: path}, [SAMPLE])
+    old = path.read_bytes()
+    with room_for(len(old) // 2), pytest.raises(UserError, match="could not be written"):
+        export_job(handmade(), {key: path}, [SAMPLE])
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], old)

@@ -22,7 +22,7 @@ from hierapp.model.progress import SILENT
 from hierapp.model.settings import AnnotateSettings, Settings
 from hierapp.model.tree import Label
 from hierapp.science.expression import log_normalised
-from hierapp.science.summaries import basis, coordinates, summarise
+from hierapp.science.summaries import reconstructed, summarise
 from tests.io.handmade import HELPER, SAMPLE, STUDY, handmade
 
 
@@ -83,7 +83,8 @@ def test_no_cells_expression_can_be_read_back_from_a_rare_type_or_a_small_datase
 
     def error(project):
         (summary,) = (embedding.summary for embedding in project.embeddings.values())
-        return np.abs(coordinates(summary) @ basis(summary) - cells).mean(axis=1) / cells.std()
+        read_back = reconstructed(summary, *map(np.arange, cells.shape))
+        return np.abs(read_back - cells).mean(axis=1) / cells.std()
 
     assert error(project).max() < 0.01
     assert error(handed_over(project)).min() > 0.2

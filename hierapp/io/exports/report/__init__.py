@@ -6,7 +6,15 @@ import sys
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt, QUrl
-from PySide6.QtGui import QFont, QPageSize, QPainter, QPdfWriter, QTextDocument
+from PySide6.QtGui import (
+    QFont,
+    QPageSize,
+    QPainter,
+    QPdfWriter,
+    QTextBlock,
+    QTextCursor,
+    QTextDocument,
+)
 from PySide6.QtWidgets import QApplication
 
 from hierapp import __version__
@@ -19,6 +27,7 @@ from hierapp.model.project import Project
 DOTS_PER_INCH = 96
 MARGINS_MM = QMarginsF(18, 16, 18, 12)
 FOOTER_HEIGHT = 32
+FIRST_ROWS_HEIGHT = 50
 
 
 def write_report(project: Project, name: str, path: Path) -> None:
@@ -56,6 +65,7 @@ def _document(project: Project, name: str) -> QTextDocument:
 def _print(document: QTextDocument, writer: QPdfWriter, name: str) -> None:
     width, height = writer.width(), writer.height() - FOOTER_HEIGHT
     document.setPageSize(QSizeF(width, height))
+    _keep_headings_with_their_sections(document, height)
     footer, pages = QRectF(0, height, width, FOOTER_HEIGHT), document.pageCount()
     bottom, side = Qt.AlignmentFlag.AlignBottom, Qt.AlignmentFlag
     with QPainter(writer) as painter:
@@ -81,8 +91,24 @@ def _print(document: QTextDocument, writer: QPdfWriter, name: str) -> None:
             )
 
 
+def _keep_headings_with_their_sections(document: QTextDocument, page_height: int) -> None:
+    def page_of(block: QTextBlock, further: int = 0) -> float:
+        return (
+            document.documentLayout().blockBoundingRect(block).bottom() + further
+        ) // page_height
+
+    block = document.begin()
+    while block.isValid():
+        style = block.blockFormat()
+        if style.headingLevel() and page_of(block) != page_of(block.next(), FIRST_ROWS_HEIGHT):
+            style.setPageBreakPolicy(style.PageBreakFlag.PageBreak_AlwaysBefore)
+            QTextCursor(block).setBlockFormat(style)
+        block = block.next()
+
+
 def _font(pixels: int) -> QFont:
     font = QFont()
     font.setPixelSize(pixels)
     font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+    font.setFeature(QFont.Tag("liga"), 0)  # Searching a PDF for "fit" misses a joined "fi".
     return font

@@ -26,12 +26,12 @@ STATUS_TITLES = ("Assigned", "Ambiguous", results.NOT_IN_REFERENCE)
 MOST_BATCHES = 60
 STYLE = f"""
 .title {{ font-size: 22px; font-weight: 600; margin: 0 }}
-.heading {{ font-size: 15px; font-weight: 600; margin: 20px 0 4px 0 }}
+h4 {{ font-weight: 600; margin: 20px 0 4px 0 }}
 .note {{ font-size: 10px; color: {MUTED}; margin: 4px 0 0 0 }}
 table {{ border-collapse: collapse }}
-td, th {{ font-size: 11px; padding: 2px 6px 2px 0; border-bottom: 0.5px solid #d5d8dd }}
+td, th {{ font-size: 11px; padding: 2px 14px 2px 0; border-bottom: 0.5px solid #d5d8dd }}
 th {{ color: {MUTED}; font-weight: 400 }}
-td.bare {{ border-bottom: 0 solid white }}
+td.bare {{ border-bottom: 0 solid white; padding-right: 0 }}
 """
 
 
@@ -47,15 +47,13 @@ def html(project: Project, name: str) -> str:
         "How this was made": _provenance(project, name, annotation),
     }
     top = f'<p class="title">Cell types in {escape(name)}</p>{_note(caution)}'
-    return top + "".join(
-        f'<p class="heading">{title}</p>{body}' for title, body in sections.items()
-    )
+    return top + "".join(f"<h4>{title}</h4>{body}" for title, body in sections.items())
 
 
 def _fit(project: Project, name: str, annotation: Annotation) -> str:
     verdict = (
-        f'<table width="100%" bgcolor="{VERDICT_COLOURS[annotation.fit]}"><tr>'
-        f'<td class="bare" style="padding: 8px; font-size: 12px"><b>This sample '
+        f'<table width="100%"><tr><td bgcolor="{VERDICT_COLOURS[annotation.fit]}" '
+        f'class="bare" style="padding: 8px; font-size: 12px"><b>This sample '
         f"{annotation.fit.verdict}.</b> It has {project.embeddings[name].genes_found:.0%} of the "
         "reference's genes.</td></tr></table>"
     )
