@@ -56,10 +56,10 @@ def predict(profiles: Profiles, sample: Sample, allowed: np.ndarray | None = Non
     def judged(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         chances = softmax(logits + barred)
         by_cluster = group_means(sample.clusters, len(sample.cluster_sizes), chances)
-        return novelty_of(profiles, sample, by_cluster)
+        return novelty_of(profiles, sample, by_cluster.argmax(axis=1))
 
     known = np.clip(2.2 - 1.6 * EXCL * judged(logits)[0], 0.01, 1)[sample.clusters, None]
-    own_noise = np.average(sample.cluster_variances, 0, sample.cluster_sizes)[:TELLING_GENES]
+    own_noise = sample.noise[:TELLING_GENES]
     for _ in range(ROUNDS):
         members = softmax(2 * (logits + barred)) * known.astype(np.float32)
         sizes = members.sum(axis=0) + 1e-6

@@ -42,6 +42,11 @@ class Sample:
     cluster_means: np.ndarray
     cluster_variances: np.ndarray
 
+    @property
+    def noise(self) -> np.ndarray:
+        """Each gene's variance within clusters."""
+        return self.cluster_sizes @ self.cluster_variances / len(self.clusters)
+
 
 def panel_for(profiles: Profiles, genes: tuple[str, ...], summary: Summary) -> Panel:
     """Genes that tell the types apart, and those that could show a cell to be of none."""
