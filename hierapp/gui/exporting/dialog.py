@@ -37,7 +37,8 @@ class ExportDialog(QDialog):
         self.formats = QListWidget()
         self.formats.setAccessibleName("What to export")
         self.formats.addItems([kind.title for kind in FORMATS.values()])
-        self.formats.setFixedWidth(self.formats.sizeHintForColumn(0) + 24)
+        self.setStyleSheet("QAbstractItemView::item { padding: 4px }")
+        self.formats.setFixedWidth(self.formats.sizeHintForColumn(0) + 32)
         self._title, self._explanation = PlainLabel(role="heading"), PlainLabel(wrap=True)
         self.obstacle = PlainLabel(role="warning", wrap=True)
         self._user_has_ticked = False

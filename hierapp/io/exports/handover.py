@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from hierapp.io.exports.private_names import Redactor
-from hierapp.model.categories import Categories
+from hierapp.model.categories import MISSING, Categories
 from hierapp.model.dataset import Dataset
 from hierapp.model.errors import UserError
 from hierapp.model.project import Project
@@ -23,27 +23,29 @@ LABEL_COLUMN = "cell_type"
 
 
 def handed_over(project: Project) -> Project:
-    reference, redact = project.require_reference(), Redactor(project)
+    reference = project.require_reference()
     # Numbered so that they sort as the real names do, in case a result depends on their order.
     width = len(str(len(project.labels)))
     numbers = {name: number for number, name in enumerate(sorted(project.labels), start=1)}
     aliases = {name: f"Study {numbers[name]:0{width}}" for name in project.labels}
+    redact = Redactor(project, aliases)
     new_labels: dict[Label, Label] = {}
-    datasets, labels, embeddings = {}, {}, {}
+    datasets, labels, embeddings, layouts = {}, {}, {}, {}
     for name, alias in aliases.items():
         old, embedding = project.labels[name], project.embeddings[name]
         texts = _distinct([redact(text) for text in old.values])
         new_labels |= {
             Label(name, a): Label(alias, b) for a, b in zip(old.values, texts, strict=True)
         }
-        labels[alias] = Categories.coded(texts, old.codes)
+        cells = _cells_needed(old)
+        labels[alias] = Categories.coded(texts, old.codes[cells])
         datasets[alias] = _bare(project.datasets[name], alias, labels[alias])
+        summary, columns = _blurred(name, embedding.summary), Columns.of(datasets[alias])
         embeddings[alias] = Embedding(
-            embedding.latent,
-            _blurred(name, embedding.summary),
-            embedding.genes_found,
-            Columns.of(datasets[alias]),
-        )
+            embedding.latent, summary, embedding.genes_found, columns
+        ).take(cells)
+        if name in project.layouts:
+            layouts[alias] = project.layouts[name][cells]
     return Project(
         datasets=datasets,
         reference=reference,
@@ -51,14 +53,20 @@ def handed_over(project: Project) -> Project:
         matches=project.matches and _matches(project.matches, new_labels),
         labels=labels,
         embeddings=embeddings,
-        layouts={aliases[name]: xy for name, xy in project.layouts.items() if name in aliases},
+        layouts=layouts,
     )
+
+
+def _cells_needed(labels: Categories) -> np.ndarray:
+    """Of a patient's sample that lent the reference a few cells, only those."""
+    labelled = np.flatnonzero(labels.codes != MISSING)
+    return labelled if len(labelled) < len(labels) / 2 else np.arange(len(labels))
 
 
 def _bare(dataset: Dataset, alias: str, labels: Categories) -> Dataset:
     return Dataset(
         alias,
-        cells=tuple(map(str, range(1, dataset.n_cells + 1))),
+        cells=tuple(map(str, range(1, len(labels) + 1))),
         genes=dataset.genes,
         gene_names=dataset.gene_names,
         counts=None,

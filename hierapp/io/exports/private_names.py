@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from hierapp.io.ontology import cell_ontology
 from hierapp.model.columns import plain
@@ -18,9 +18,9 @@ FEWEST_DIGITS = 4
 
 
 class Redactor:
-    """Call it with a text. Each private name becomes "sample N", with the same N every time."""
+    """Call it with a text. A private name becomes its alias, or else "sample N"."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, aliases: Mapping[str, str]) -> None:
         biology = {word for term in cell_ontology().values() for word in _words(term.name)}
         # A sorted sample may be called "B cells", and that must stay the name of a type.
         self._private = {
@@ -29,6 +29,7 @@ class Redactor:
             if not all(_is_harmless(word, biology) for word in words)
         }
         self._lengths = sorted(set(map(len, self._private)), reverse=True)
+        self._aliases = {_words(name): alias for name, alias in aliases.items()}
         self._numbers: dict[tuple[str, ...], int] = {}
 
     def __call__(self, text: str) -> str:
@@ -38,10 +39,14 @@ class Redactor:
             runs = (words[first : first + length] for length in self._lengths)
             name = next((run for run in runs if run in self._private), None)
             if name and word.start() >= copied:
-                number = self._numbers.setdefault(name, len(self._numbers) + 1)
-                result += f"{text[copied : word.start()]}sample {number}"
+                result += text[copied : word.start()] + self._alias(name)
                 copied = found[first + len(name) - 1].end()
         return result + text[copied:]
+
+    def _alias(self, name: tuple[str, ...]) -> str:
+        if name in self._aliases:
+            return self._aliases[name]
+        return f"sample {self._numbers.setdefault(name, len(self._numbers) + 1)}"
 
 
 def _names_in(project: Project) -> Iterator[str]:

@@ -23,7 +23,7 @@ from hierapp.model.settings import AnnotateSettings, Settings
 from hierapp.model.tree import Label
 from hierapp.science.expression import log_normalised
 from hierapp.science.summaries import reconstructed, summarise
-from tests.io.handmade import HELPER, SAMPLE, STUDY, handmade
+from tests.io.handmade import HELPER, NOVEL, SAMPLE, STUDY, handmade
 
 
 def everything_in(path):
@@ -63,11 +63,22 @@ def test_types_keep_names_that_only_look_like_a_samples():
     project = handmade()
     batches = Categories.of(["B cells", "1", "A", "P12", "20231104", "CD4 T"] * 20)
     redact = Redactor(
-        project.with_dataset(replace(project.datasets[SAMPLE], columns={"donor": batches}))
+        project.with_dataset(replace(project.datasets[SAMPLE], columns={"donor": batches})),
+        {STUDY: "Study 1"},
     )
     for harmless in ("Naive B cells", "Type 1 pneumocyte", "A", "CD4 T", "SP120+"):
         assert redact(harmless) == harmless
+    assert redact(f"DC ({STUDY})") == "DC (Study 1)"
     assert redact("Tumour_p12 (20231104), P12") == "Tumour_sample 1 (sample 2), sample 1"
+
+
+def test_a_sample_that_lent_a_new_type_gives_only_those_cells(tmp_path):
+    project = edits.adopt_novel_group(handmade(), SAMPLE, 0, "Mast cell")
+    export(project, {"reference": tmp_path / "given.hier"}, [])
+    given = bundle.load(tmp_path / "given.hier")
+    assert given.labels["Study 1"].texts().tolist() == ["Mast cell"] * NOVEL
+    latent = project.embeddings[SAMPLE].latent
+    assert np.array_equal(given.embeddings["Study 1"].latent, latent[-NOVEL:])
 
 
 def with_real_summary(groups):

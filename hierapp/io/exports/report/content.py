@@ -69,9 +69,9 @@ def _fit(project: Project, name: str, annotation: Annotation) -> str:
         numbers=range(1, 5),
     )
     meaning = (
-        "An assigned cell has one of the reference's finest types. An ambiguous cell has a broader "
-        "type, since the finer ones could not be told apart. A cell that is not in the reference "
-        "is unlike all its types: it may be a new type or state, a doublet, or a damaged cell."
+        "An assigned cell clearly matches one of the reference's types. An ambiguous cell has a "
+        "broader type, since the finer ones could not be told apart. A cell that is not in the "
+        "reference is unlike all its types: it may be a new type or state, a doublet, or damaged."
     )
     return verdict + table + _note(meaning)
 

@@ -17,6 +17,7 @@ MOST_DRAWN = 60_000
 # Colours take turns, so that none covers the others.
 TURNS = 20
 MOST_NAMED = 25
+LEAST_BRANCH_SHARE = 0.01
 REFERENCE_COLOUR, NOVEL_COLOUR = "#e2e4e8", "#1b1e23"
 STATUS_COLOURS = {
     Status.ASSIGNED.value: "#2f86cf",
@@ -70,6 +71,8 @@ def _name_types(image: QImage, places: np.ndarray, nodes: np.ndarray, tree: Tree
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         for node in found[np.argsort(-sizes)][:MOST_NAMED]:
             own = places[nodes == node]
+            if tree.children(node) and len(own) < LEAST_BRANCH_SHARE * len(places):
+                continue  # A few ambiguous cells, scattered among other types.
             # A cell's own place, since the middle of two islands may be another type's.
             x, y = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]
             name = QFontMetrics(font).elidedText(tree[node].name, Qt.TextElideMode.ElideRight, 450)
