@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import sys
 from pathlib import Path
 
 from hierapp.cli.bar import progress_bar
@@ -28,4 +29,6 @@ def inspect(arguments: argparse.Namespace) -> None:
         found = survey(arguments.file, progress)
     if arguments.label_sheet:
         found = replace(found, dataset=with_label_sheet(found.dataset, arguments.label_sheet))
-    print(json.dumps(facts(found), indent=2) if arguments.json else "\n".join(summary(found)))
+    text = json.dumps(facts(found), indent=2) if arguments.json else "\n".join(summary(found))
+    encoding = sys.stdout.encoding or "ascii"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))

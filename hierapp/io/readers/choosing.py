@@ -38,7 +38,7 @@ class Choice:
     examined: list[Examined]
     chosen: Examined
     features: Features
-    # All of the chosen matrix, with finite values and no stored zeros.
+    # All of the chosen matrix, with no NaN and no stored zeros.
     pieces: Pieces
 
 
@@ -104,11 +104,8 @@ def select(rows: sparse.csr_array, features: np.ndarray) -> sparse.csr_array:
 
 def _tidied(rows: sparse.csr_array) -> sparse.csr_array:
     """Joining studies leaves NaN for the genes that one of them lacks."""
-    if not np.isfinite(rows.data).all():
-        if np.isinf(rows.data).any():
-            # The logarithm of zero, or a division by it: no more use than a scaled value.
-            rows.data = np.where(np.isinf(rows.data), -1, rows.data)
-        rows.data = np.nan_to_num(rows.data)
+    if (gaps := np.isnan(rows.data)).any():
+        rows.data = np.where(gaps, 0, rows.data)
     if not rows.data.all():
         rows = rows.copy()
         rows.eliminate_zeros()

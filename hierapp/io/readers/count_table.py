@@ -17,6 +17,7 @@ from hierapp.io.readers.genes import share_known
 from hierapp.io.readers.numbers import Numbers, is_number
 from hierapp.io.readers.rows import Row, open_table
 from hierapp.io.readers.source import (
+    BARCODE,
     MAX_COLUMNS,
     Matrix,
     Pieces,
@@ -40,7 +41,7 @@ OF_A_CELL = "(cell)?(type|label|cluster)s?(id)?|leiden|louvain|seuratclusters|ba
 ABOUT = re.compile(f"{OF_A_GENE}|{OF_A_CELL}")
 # A spreadsheet's sums, and HTSeq's tallies of reads that were not counted.
 SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|__\w+", re.IGNORECASE)
-CELL_WORD = re.compile(r"[ACGT]{8}|cell|barcode", re.IGNORECASE)
+CELL_WORD = re.compile(f"{BARCODE.pattern}|cell|barcode", re.IGNORECASE)
 GENE_WORD = re.compile(r"gene|symbol|feature", re.IGNORECASE)
 
 
@@ -84,7 +85,10 @@ def _header(opening: list[Row]) -> tuple[list[str], list[Row]]:
         )
     header, *below = opening[starts[0] :]
     titles = [title.strip() for title in header.fields[: _width(header)]]
-    if sum(map(is_number, titles)) > len(titles) / 2 and len(set(titles)) < len(titles):
+    names_a_row = share_known(titles[:1]) or BARCODE.search(titles[0])
+    if sum(map(is_number, titles)) > len(titles) / 2 and (
+        names_a_row or len(set(titles)) < len(titles)
+    ):
         raise UserError(
             f"It has no header: line {header.line} already holds counts. "
             "Add a first row with the names of the cells or genes."
@@ -164,6 +168,12 @@ class _Grid:
 
 def _genes_are_in_rows(titles: list[str], beside: list[list[str]], corner: str) -> bool:
     in_rows, in_columns = max(map(share_known, beside), default=0), share_known(titles)
+    if beside and beside[0] and BARCODE.search(beside[0][0]):
+        in_rows = 0
+    if not beside and _likeness(titles) > 0.5:
+        raise UserError(
+            "Its rows have no names. Add a first column with the genes' symbols or ids."
+        )
     # Wells such as C1 and F2 are genes' symbols too, but few wells are.
     if not beside or (max(in_rows, in_columns) >= KNOWN and abs(in_rows - in_columns) > 0.1):
         return in_rows > in_columns

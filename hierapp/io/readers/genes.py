@@ -92,7 +92,8 @@ def share_known(names: Sequence[str]) -> float:
 def _undecorated(name: str) -> str:
     """Without the genome that Cell Ranger puts before a symbol, or the changes that R makes."""
     name = GENOME_PREFIX.sub("", name)
-    as_before_r = (name[1:] if name[:1] == "X" and name[1:2].isdigit() else name).replace(".", "-")
+    as_before_r = name[1:] if name[:1] == "X" and name[1:2].isdigit() else name
+    as_before_r = as_before_r.replace(".", "-").replace(" ", "-")
     return as_before_r if as_before_r in _table("symbols") else name
 
 

@@ -12,15 +12,14 @@ import numpy as np
 
 from hierapp.io.readers.columns import from_texts, names_and_measures, placed
 from hierapp.io.readers.failures import explained
-from hierapp.io.readers.rows import Row, open_table
-from hierapp.io.readers.source import MAX_COLUMNS, within
+from hierapp.io.readers.rows import Row, open_table, spelled_alike
+from hierapp.io.readers.source import BARCODE, MAX_COLUMNS, within
 from hierapp.model.columns import choose_columns, guess_columns, plain
 from hierapp.model.dataset import Dataset
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.tree import unused_name
 
-BARCODE = re.compile(r"[ACGT]{10,}")
 ROWS_EXAMINED = 2000
 # Barcodes of different runs coincide by chance in a few cells in a hundred.
 MIN_SHARE = 0.1
@@ -33,7 +32,7 @@ def with_label_sheet(dataset: Dataset, path: Path, progress: Progress = SILENT) 
         key = _key_column(dataset, rows)
         titles, rows = _header(dataset, rows, key)
         sheet = {
-            title: [_field(row, at) for row in rows]
+            title: spelled_alike([_field(row, at) for row in rows])
             for at, title in enumerate(titles)
             if at != key and any(_field(row, at) for row in rows)
         }
@@ -91,7 +90,7 @@ def _header(dataset: Dataset, rows: list[Row], key: int) -> tuple[list[str], lis
     """The last row above the first barcode. Anything higher is a title."""
 
     def shape(name: str) -> str:
-        return "barcode" if BARCODE.search(name.upper()) else re.sub(r"\d+", "0", plain(name))
+        return "ACGT" if BARCODE.search(name.upper()) else re.sub(r"\d+", "0", plain(name))
 
     shapes = set(map(shape, dataset.cells))
     first = next(at for at, row in enumerate(rows) if shape(_field(row, key)) in shapes)
@@ -137,8 +136,9 @@ def _match(dataset: Dataset, rows: list[Row], key: int, sheet: dict[str, list[st
     values = list(zip(*sheet.values(), strict=True))
     tries = [_rows_of(ours, theirs, values) for ours, theirs in ways]
     # A looser way must find far more: its few extra finds would be other samples' cells.
-    most = max(np.sum(found >= 0) for found, _ in tries)
-    matched, unclear = next(one for one in tries if np.sum(one[0] >= 0) >= most * 0.8)
+    finds = [len(np.unique(found[found >= 0])) for found, _ in tries]
+    most = max(finds)
+    matched, unclear = next(one for one, n in zip(tries, finds, strict=True) if n >= most * 0.8)
     if unclear is not None:
         raise UserError(
             f'The barcode "{dataset.cells[unclear]}" stands for more than one cell or label. '

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
+import unicodedata
 import warnings
 import zipfile
 from collections import Counter
@@ -55,6 +56,18 @@ def open_table(path: Path, progress: Progress = SILENT) -> Table:
         skipinitialspace=True,
     )
     return Table(separator, _not_blank((reader.line_num, fields) for fields in reader))
+
+
+def spelled_alike(names: list[str]) -> list[str]:
+    """Typed names that differ only in case, spacing or a final stop all get the commonest form."""
+    usual: dict[str, str] = {}
+    spelling = {}
+    for name, _ in Counter(names).most_common():
+        tidy = " ".join(unicodedata.normalize("NFC", name).split())
+        # Codes such as "a" and "A" are meant to differ.
+        key = unicodedata.normalize("NFKC", tidy).casefold().rstrip(".") if len(tidy) > 2 else tidy
+        spelling[name] = usual.setdefault(key, tidy)
+    return [spelling[name] for name in names]
 
 
 def _separator(opening: list[str]) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -22,6 +23,7 @@ MAX_FEATURES = 2_000_000
 MAX_COLUMNS = 10_000
 MAX_ANTIBODIES = 2_000
 CELLS_PER_BAND = 4096
+BARCODE = re.compile(r"[ACGT]{10,}")
 
 Pieces = Iterator[sparse.csr_array]
 Column = Categories | np.ndarray

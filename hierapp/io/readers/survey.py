@@ -105,6 +105,8 @@ class _Reading:
             [features.names[at] for at in positions],
             None if features.ids is None else [features.ids[at] for at in positions],
         )
+        if self.identities.keys.count("") > len(positions) / 2:
+            raise UserError("Its genes have no names. Ask for a copy with their symbols or ids.")
         self.name_of: dict[str, str] = {}
         for key, name in zip(self.identities.keys, self.identities.names, strict=True):
             self.name_of.setdefault(key, name)
@@ -153,9 +155,11 @@ class _Reading:
 
     def _as_counts(self, rows: sparse.csr_array) -> sparse.csr_array:
         # The opening cells chose the matrix, but a file of joined studies may change further on.
-        if rows.nnz and (self.values.kind == Kind.COUNTS or rows.data.min() < 0):
+        if rows.nnz and (
+            self.values.kind == Kind.COUNTS or rows.data.min() < 0 or rows.data.max() == np.inf
+        ):
             self.values = Values.of(rows)
-        if self.values.kind == Kind.SCALED:
+        if self.values.kind >= Kind.SCALED:
             raise no_counts([replace(self.choice.chosen, values=self.values)])
         self.count_sum += float(rows.data.sum(dtype=np.float64))
         rows, n_approximated = self.values.as_counts(rows)

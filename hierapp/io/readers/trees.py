@@ -10,7 +10,7 @@ from typing import Any
 
 from hierapp.io.readers.failures import explained
 from hierapp.io.readers.numbers import GAPS, is_number
-from hierapp.io.readers.rows import open_table
+from hierapp.io.readers.rows import open_table, spelled_alike
 from hierapp.io.readers.source import within
 from hierapp.io.readers.text import lines
 from hierapp.model.columns import plain
@@ -123,7 +123,9 @@ def _table(path: Path, progress: Progress) -> list[Entry]:
         )
     header, *rows = rows[max(headers, key=lambda at: (scores[at], -at)) :]
     titles = [plain(title[:200]) for title in header]
-    rows = [[*map(_name, row), *[""] * (len(titles) - len(row))] for row in rows if row != header]
+    rows = [(row + [""] * len(titles))[: len(titles)] for row in rows if row != header]
+    names = spelled_alike([_name(field) for row in rows for field in row])
+    rows = [names[at : at + len(titles)] for at in range(0, len(names), len(titles))]
     terms = [next(filter(None, map(_term, row)), None) for row in rows]
     usable = [at for at, title in enumerate(titles) if not NOT_A_LEVEL.fullmatch(title)]
     if (parent := next((at for at in usable if "parent" in titles[at]), None)) is not None:
@@ -132,6 +134,8 @@ def _table(path: Path, progress: Progress) -> list[Entry]:
     levels = [at for at in usable if LEVEL.fullmatch(titles[at])] or [
         at for at in usable if not all(is_number(row[at]) or not row[at] for row in rows)
     ]
+    if all(re.search(r"\d", titles[at]) for at in levels):
+        levels.sort(key=lambda at: int(re.findall(r"\d{1,9}", titles[at])[0]))
     ways = _top_down([[row[at] for at in levels] for row in rows])
     return entries_of(zip(ways, terms, strict=True))
 

@@ -15,6 +15,8 @@ LARGEST_LOGARITHM = 24
 TYPICAL_COUNT = 4
 BASES = {math.e: "natural log", 2.0: "log2", 10.0: "log10"}
 CELLS_EXAMINED = 300
+# Nearly every cell has a gene with one count, unless few genes were kept.
+SMALLEST_COUNTS = range(1, 6)
 
 
 class Kind(IntEnum):
@@ -25,7 +27,8 @@ class Kind(IntEnum):
     RECOVERABLE = 2
     APPROXIMATE = 3
     SCALED = 4
-    EMPTY = 5
+    INFINITE = 5
+    EMPTY = 6
 
 
 @dataclass(frozen=True)
@@ -36,9 +39,11 @@ class Values:
 
     @classmethod
     def of(cls, rows: sparse.csr_array) -> Values:
-        """`rows` has only finite values, and no stored zeros."""
+        """`rows` has no NaN, and no stored zeros."""
         if not rows.nnz:
             return cls(Kind.EMPTY)
+        if not np.isfinite(rows.data).all():
+            return cls(Kind.INFINITE)
         if rows.data.min() < 0:
             return cls(Kind.SCALED)
         if np.array_equal(rows.data, np.rint(rows.data)):
@@ -56,7 +61,7 @@ class Values:
             return cls(Kind.APPROXIMATE, _likeliest_base(sample))
         # Removing ambient RNA takes a little from each count, and most counts are one or two.
         if np.median(sample.data) <= 3 and _spread(sample.sum(axis=1)) > 0.05:
-            return cls(Kind.FRACTIONAL if np.quantile(sample.data, 0.9) < 50 else Kind.APPROXIMATE)
+            return cls(Kind.FRACTIONAL if np.quantile(sample.data, 0.75) < 15 else Kind.APPROXIMATE)
         return cls(Kind.APPROXIMATE)
 
     @property
@@ -72,6 +77,7 @@ class Values:
             Kind.RECOVERABLE: normalised or "normalised values",
             Kind.APPROXIMATE: normalised or "normalised values, such as TPM or RPKM",
             Kind.SCALED: "scaled values, some of them negative",
+            Kind.INFINITE: "infinite values",
             Kind.EMPTY: "only zeros",
         }[self.kind]
 
@@ -80,12 +86,16 @@ class Values:
         if self.are_counts or not rows.nnz:
             return rows, 0
         linear = _unlogged(rows, self.base)
-        units = _per_cell(np.minimum, linear, rows)
-        exact = _per_cell(np.minimum, _is_whole(linear / _per_entry(units, rows)), rows)
-        exact &= self.kind == Kind.RECOVERABLE
         detected = np.diff(rows.indptr)
         typical = np.exp(_per_cell(np.add, np.log(linear), rows) / np.maximum(detected, 1))
-        units = np.where(exact, units, typical / TYPICAL_COUNT)
+        units, exact = typical / TYPICAL_COUNT, np.zeros(len(typical), dtype=bool)
+        smallest = _per_cell(np.minimum, linear, rows)
+        for count in SMALLEST_COUNTS if self.kind == Kind.RECOVERABLE else ():
+            ratios = linear / _per_entry(smallest / count, rows)
+            fits = _per_cell(np.minimum, _is_whole(ratios), rows) & ~exact
+            units, exact = np.where(fits, smallest / count, units), exact | fits
+            if exact.all():
+                break
         counts = np.maximum(np.rint(linear / _per_entry(units, rows)), 1)
         # Studies that were joined may hold counts for some cells and logarithms for others.
         kept = _whole_cells(rows) if self.base else detected == 0

@@ -1,0 +1,54 @@
+import pytest
+
+from hierapp.io.readers.genes import identify
+
+
+@pytest.mark.parametrize(
+    ("key", "names"),
+    [
+        (
+            "SST",
+            ["SST", "Sst", "sst ", "ENSG00000157005", "ENSG00000157005.4", "ENSMUSG00000004366"],
+        ),
+        ("TP53", ["Trp53", "TRP53", "ENSMUSG00000059552", "ENSG00000141510_TP53", "GRCh38_TP53"]),
+        ("CXCL8", ["IL8", "il8"]),
+        ("INS", ["Ins2"]),
+        ("HLA-DRA", ["HLA.DRA"]),
+        ("MT-CO1", ["mt-Co1"]),
+        ("MCM2", ["MCM2"]),
+        ("NOT-A-GENE", ["not-a-gene"]),
+        ("ENSG99999999999", ["ENSG99999999999.2"]),
+    ],
+)
+def test_one_gene_has_one_key(key, names):
+    assert [identify([name]).keys[0] for name in names] == [key] * len(names)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["IL8", "CXCL8"], ["IL8", "MDNCF"], ["Ins1", "Ins2"], ["TRP53", "TP53"], ["NKX2", "NKX2-1"]],
+)
+def test_two_genes_of_a_file_stay_two(names):
+    assert len(set(identify(names).keys)) == 2
+
+
+def test_an_alias_of_several_genes_is_settled_by_the_others_in_the_file():
+    assert identify(["SEPT2", "SEPT6"]).keys == ["SEPTIN2", "SEPTIN6"]
+
+
+def test_repeats_that_were_made_unique_are_one_gene():
+    assert identify(["TBCE", "TBCE-1", "TBCE.1"]).keys == ["TBCE"] * 3
+
+
+def test_an_id_names_a_gene_whose_symbol_is_unknown():
+    found = identify(["CD4", "Old name"], ["ENSG00000010610", "ENSG00000090382"])
+    assert (found.keys, found.names) == (["CD4", "LYZ"], ["CD4", "Old name"])
+
+
+def test_ids_that_contradict_the_symbols_are_not_used():
+    assert identify(["CD4", "IL8"], ["ENSG00000000003", "ENSG00000000005"]).keys == ["CD4", "CXCL8"]
+
+
+def test_dates_are_pointed_out():
+    (note,) = identify(["CD4", "2-Sep", "Mar-01", "2021-03-02 00:00:00", "RP11-34P13.7"]).notes
+    assert "dates" in note and "3 (2-Sep, Mar-01, " in note

@@ -1,0 +1,96 @@
+"""A stranger's file cannot reach outside itself, or use up the machine."""
+
+import gzip
+import struct
+
+import h5py
+import pytest
+
+from hierapp.io.readers import text
+from hierapp.io.reading import read_dataset
+from hierapp.model.errors import UserError
+
+R_HEADER = b"X\n" + struct.pack(">3i", 2, 0, 0)
+
+
+def linked(file, other, shape):
+    file["X"] = h5py.ExternalLink(other, "X")
+
+
+def stored_outside(file, other, shape):
+    file.create_dataset("X", shape, "u1", external=other)
+
+
+def virtual(file, other, shape):
+    layout = h5py.VirtualLayout(shape, "i8")
+    layout[:] = h5py.VirtualSource(other, "X", shape)
+    file.create_virtual_dataset("X", layout)
+
+
+@pytest.mark.parametrize("reach", [linked, stored_outside, virtual])
+def test_hdf5_may_not_refer_to_other_files(cells, tmp_path, reach):
+    other = cells.h5ad(tmp_path / "other.h5ad", cells.counts)
+    with h5py.File(cells.h5ad(tmp_path / "a.h5ad"), "r+") as file:
+        del file["X"]
+        reach(file, str(other), cells.counts.shape)
+    with pytest.raises(UserError, match='"X" is kept in another file'):
+        read_dataset(tmp_path / "a.h5ad")
+
+
+def test_hdf5_may_not_claim_data_it_lacks(cells, tmp_path):
+    with h5py.File(cells.loom(tmp_path / "a.loom"), "r+") as file:
+        del file["matrix"]
+        file.create_dataset("matrix", (10**6, 10**7), "f4", chunks=True)
+    with pytest.raises(UserError, match="claims far more data"):
+        read_dataset(tmp_path / "a.loom")
+
+
+@pytest.mark.parametrize(
+    ("part", "value"), [("indices", 10**6), ("indices", -1), ("indptr", 10**6)]
+)
+def test_a_sparse_matrix_may_not_point_outside_itself(cells, tmp_path, part, value):
+    with h5py.File(cells.h5ad(tmp_path / "a.h5ad"), "r+") as file:
+        file["X"][part][3] = value
+    with pytest.raises(UserError, match="sparse matrix"):
+        read_dataset(tmp_path / "a.h5ad")
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (struct.pack(">2i", 19, 1) * 100_000, "levels of nesting"),
+        (struct.pack(">4i", 14, -1, 2**20, 0), "ends too soon"),
+        (struct.pack(">2i", 16, 2**31 - 1), "the limit is"),
+    ],
+    ids=["deep", "long numbers", "long texts"],
+)
+def test_r_files_have_limits(tmp_path, body, cause):
+    (tmp_path / "a.rds").write_bytes(R_HEADER + body)
+    with pytest.raises(UserError, match=cause):
+        read_dataset(tmp_path / "a.rds")
+
+
+def test_a_file_may_not_unpack_without_end(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "ALWAYS_ALLOWED", 1000)
+    (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"0" * 5_000_000))
+    with pytest.raises(UserError, match="unpacks to over 500 times"):
+        read_dataset(tmp_path / "a.csv.gz")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.h5ad", None, "no such file"),
+        ("a.h5ad", b"", "empty"),
+        ("a.h5ad", b"<html>", "damaged"),
+        ("a.tar.gz", b"x", "Unpack it"),
+        ("a.cloupe", b"x", "filtered_feature_bc_matrix"),
+        ("a.rds", b"A\n3\n", "saveRDS"),
+        ("a.xls", b"x", "xlsx"),
+    ],
+)
+def test_other_files_get_a_way_out(tmp_path, name, content, cause):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(UserError, match=cause):
+        read_dataset(tmp_path / name)
