@@ -98,6 +98,11 @@ def truly(project, name, *kinds):
     return np.flatnonzero(np.isin(project.datasets[name].columns[TRUTH].texts(), kinds))
 
 
+def switched_on(step, n_genes=300):
+    """The genes that the simulation raises at this step of a lineage."""
+    return {f"SIM{n + 1}" for n in np.flatnonzero(Tissue(n_genes=n_genes)._programme(step, 1))}
+
+
 def misplaced(project, name, under):
     """As matching might have left it: in the wrong branch, and settled by nobody."""
     wrong = replace(project.tree[node(project, name)], parent=node(project, under), curated=False)

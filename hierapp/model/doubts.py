@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
+from statistics import fmean
 
 import numpy as np
 
@@ -80,22 +81,24 @@ def _edges(project: Project) -> Iterator[Doubt]:
 
 
 def _misplaced(tree: Tree, node: Node, agreement: Agreement) -> Doubt | None:
-    opinions = [opinion for opinion in agreement.opinions(node.id) if opinion.in_line is not None]
-    in_line = np.mean([opinion.in_line for opinion in opinions]) if opinions else 1
-    if in_line >= WEAK_SHARE:
+    opinions, line = agreement.opinions(node.id), {*tree.path(node.id), *tree.subtree(node.id)}
+    shares = [opinion.in_line for opinion in opinions if opinion.in_line is not None]
+    if not shares or (in_line := fmean(shares)) >= WEAK_SHARE:
         return None
-    line = {*tree.path(node.id), *tree.subtree(node.id)}
-    against = [x for x in opinions if tree.node_of[x.taken_for] not in line]
+    paths = {x: tree.path(tree.node_of[x.taken_for]) for x in opinions if x.share >= WEAK_SHARE}
+    homes = {path[-1] for x, path in paths.items() if x.in_line is not None} - line
+    # A dataset that lacks the present branch cannot speak against it, but can narrow a new home.
+    against = [x for x, path in paths.items() if homes.intersection(path)]
     if not against:
         return None
-    firm = [x for x in against if x.share >= 0.8] or [max(against, key=lambda x: x.share)]
-    best = max(firm, key=lambda x: len(tree.path(tree.node_of[x.taken_for])))
+    best = max(against, key=lambda x: (x.share >= WEAK_SUPPORT, len(paths[x]), x.share))
     reason = (
         f'{best.taken_for.dataset} takes {best.share:.0%} of its cells for "{best.taken_for.text}",'
         " in another branch."
     )
-    home = tree.node_of[best.taken_for]
-    return Doubt(Kind.MISPLACED, node.id, 1 - in_line / 2, node.name, reason, home)
+    return Doubt(
+        Kind.MISPLACED, node.id, best.share - in_line / 4, node.name, reason, paths[best][-1]
+    )
 
 
 def _weak(tree: Tree, node: Node) -> Doubt | None:

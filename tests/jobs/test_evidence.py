@@ -19,7 +19,7 @@ from hierapp.model.errors import UserError
 from hierapp.model.project import Project
 from hierapp.model.tallies import cells_below, count
 from hierapp.science.simulation import Tissue
-from tests.curation import KINDS, known_project, node, truly
+from tests.curation import KINDS, known_project, node, switched_on, truly
 
 
 @pytest.fixture(scope="module")
@@ -30,10 +30,6 @@ def project():
 def logged(project, name, cells):
     counts = project.datasets[name].counts.take(cells).toarray().astype(float)
     return np.log1p(counts / counts.sum(axis=1, keepdims=True) * 10_000)
-
-
-def switched_on(step):
-    return {f"SIM{n + 1}" for n in np.flatnonzero(Tissue(n_genes=300)._programme(step, 1))}
 
 
 def test_markers_are_the_genes_that_the_type_switches_on_with_or_without_counts(project):

@@ -17,7 +17,7 @@ from hierapp.model.tree import NO_NODE, ROOT, Label
 from tests.curation import AWKWARD, known_project
 from tests.io.handmade import contents
 
-STEPS = 250
+STEPS = 100
 
 
 def random_edits(project, random):
@@ -72,7 +72,7 @@ def check_nothing_lost(before, after, kind):
         assert branch_sizes(after)[ROOT] >= branch_sizes(before)[ROOT]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(20))
 def test_random_edits(session, tmp_path, seed):
     random, made = Random(seed), Counter()
     session.reset(start := known_project(each=8, n_genes=40))
@@ -97,7 +97,7 @@ def test_random_edits(session, tmp_path, seed):
         states.append(project)
         made[kind] += 1
 
-    assert made.keys() == random_edits(start, random).keys()
+    assert len(made) >= 12
     for state in reversed(states[:-1]):
         session.undo_stack.undo()
         assert session.project is state

@@ -79,7 +79,7 @@ class Bars:
             total = QRectF(bar.right() + 6, bar.top(), TOTALS_WIDTH - 6, bar.height())
             sheet.note(total, counted(sizes.sum(), "cell"))
             x = left
-            for place in np.flatnonzero(sizes):
+            for place in np.flatnonzero(sizes).tolist():
                 kind, share = self._kinds[place], sizes[place] / sizes.sum()
                 box, ink = (
                     QRectF(x, bar.top(), share * bar.width(), bar.height()),

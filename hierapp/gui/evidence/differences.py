@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from PySide6.QtWidgets import QLineEdit
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QHBoxLayout, QLineEdit, QWidget
 
 from hierapp.gui.actions import Action
 from hierapp.gui.evidence.panel import NO_REFERENCE, LivePanel
 from hierapp.gui.evidence.table import Column, Table
 from hierapp.gui.session import Session
-from hierapp.gui.widgets import push_button
+from hierapp.gui.text import menu_text
+from hierapp.gui.widgets import PlainLabel, push_button
 from hierapp.jobs.cell_evidence import Contrast, contrast, nearest_type, novel_and_accepted
 from hierapp.model.edits import Cells
 from hierapp.model.errors import UserError
@@ -20,6 +22,7 @@ from hierapp.model.tallies import cells_below
 from hierapp.science.differential import Test
 
 TESTS: tuple[tuple[str, Test], ...] = (("t-test", "t-test"), ("Wilcoxon", "wilcoxon"))
+MIXED = "The two sides come from different datasets, so batch effects are in this result too."
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,11 +34,17 @@ class Side:
 class Differences(LivePanel):
     def __init__(self, session: Session) -> None:
         self.table = Table()
-        super().__init__(session, self.table, "compare-horizontal")
+        self.warning = PlainLabel(MIXED, "warning", wrap=True)
+        content = QWidget()
+        row = QHBoxLayout(content)
+        row.setContentsMargins(0, 0, 4, 0)
+        row.addWidget(self.table, 4)
+        row.addWidget(self.warning, 1)
+        super().__init__(session, content, "compare-horizontal")
         self._sides: list[Side | None] = [None, None]
         self._datasets = session.project.datasets
         self.result: Contrast | None = None
-        tip = "Take the selected types or cells as one side"
+        tip = "Take the selected types or cells as this side"
         self.set_a = push_button(Action("Set A", partial(self._take_selection, 0), tip=tip))
         self.set_b = push_button(Action("Set B", partial(self._take_selection, 1), tip=tip))
         tip = "The novel cells in the selection, against the cells accepted as their nearest type"
@@ -45,7 +54,8 @@ class Differences(LivePanel):
             self.add_control("", button)
         self.test = self.add_options("")
         self.test.offer(TESTS)
-        self._filter = QLineEdit(placeholderText="Find a gene", maximumWidth=130)
+        self._filter = QLineEdit(placeholderText="Find")
+        self._filter.setMaximumWidth(90)
         self._filter.textChanged.connect(self._keep_matches)
         self.bar.addWidget(self._filter)
         export = partial(self.table.export, session, "Differential expression")
@@ -74,6 +84,11 @@ class Differences(LivePanel):
 
     def refresh(self) -> None:
         project, (first, second) = self.session.project, self._sides
+        for button, letter, side in ((self.set_a, "A", first), (self.set_b, "B", second)):
+            text = f"{letter}: {side.name}" if side else f"Set {letter}"
+            button.setText(
+                menu_text(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, 130))
+            )
         if not project.labels:
             raise UserError(NO_REFERENCE)
         if first is None and second is None:
@@ -96,20 +111,22 @@ class Differences(LivePanel):
                 "Gene": Column(result.gene_names.tolist()),
                 "Score": Column(found.scores, ".1f", "Above 0 if it is higher in A"),
                 "log2 fold change": Column(found.log2_fold_changes, ".2f"),
-                "Adjusted p": Column(found.adjusted_p, ".2g", "Benjamini-Hochberg"),
+                "Adjusted p": Column(
+                    np.maximum(found.adjusted_p, 1e-300),
+                    ".2g",
+                    "Benjamini-Hochberg; 1e-300 stands for any less",
+                ),
                 "In A": Column(found.detected[0], ".0%", "The share of A's cells that have it"),
                 "In B": Column(found.detected[1], ".0%", "The share of B's cells that have it"),
             }
         )
         self._keep_matches()
         a, b = (
-            f"{side.name} ({tested:,}{f' of {size:,}' if tested < size else ''})"
-            for side, tested, size in zip((first, second), result.tested, result.sizes, strict=True)
+            f"{tested:,} of {size:,}" if tested < size else f"{size:,}"
+            for tested, size in zip(result.tested, result.sizes, strict=True)
         )
-        mixed = first.cells.keys() != second.cells.keys()
-        self.caption.setText(
-            f"A: {a}; B: {b}." + mixed * " Their datasets differ, and that counts too."
-        )
+        self.caption.setText(f"{a} cells against {b}.")
+        self.warning.setVisible(first.cells.keys() != second.cells.keys())
         self.placeholder.show_content()
 
     def _keep_matches(self) -> None:

@@ -12,6 +12,7 @@ from hierapp.gui.evidence.genes import GeneBox
 from hierapp.gui.evidence.scope import ScopedPanel
 from hierapp.gui.figures.sheet import CENTRE, LINE, RIGHT, SMALL, Sheet, blend, widest
 from hierapp.gui.session import Selection, Session
+from hierapp.gui.widgets import tool_button
 from hierapp.jobs.markers import Dots, dots
 from hierapp.model.colours import node_colours
 from hierapp.model.errors import UserError
@@ -29,9 +30,8 @@ class Markers(ScopedPanel):
         self.gene_box.chosen.connect(self._add_gene)
         self.add_control("", self.gene_box)
         self._added: list[str] = []
-        self.add_tools(
-            Action("Remove added genes", self._clear, "eraser", enabled=lambda: self._added)
-        )
+        clear = Action("Remove added genes", self._clear, "eraser", enabled=lambda: self._added)
+        self.add_control("", tool_button(clear))
 
     def refresh(self) -> None:
         project, nodes = self.session.project, self.scoped_nodes()

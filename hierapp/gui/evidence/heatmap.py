@@ -10,6 +10,7 @@ from PySide6.QtCore import QPointF, QRectF, QSizeF
 from hierapp.gui.evidence.panel import NO_REFERENCE, FigurePanel
 from hierapp.gui.figures.sheet import CENTRE, RIGHT, SMALL, Sheet, blend, widest
 from hierapp.gui.session import Selection, Session
+from hierapp.gui.tree.cards import dataset_letters
 from hierapp.model.agreement import Agreement
 from hierapp.model.colours import node_colours
 from hierapp.model.errors import UserError
@@ -18,7 +19,8 @@ from hierapp.model.tallies import cells_labelled
 from hierapp.model.tree import ROOT, Label
 
 FAINTEST = 0.01
-LONGEST_HEADING = 120
+LONGEST_HEADING = 105
+KEY_LINE = 12
 KEY_WIDTH = 110
 
 
@@ -59,10 +61,18 @@ class Heatmap:
         )
         at = np.ix_([place[x] for x in self.rows], [place[x] for x in self.columns])
         self.shares = agreement.shares[at]
-        self._row_texts = [_text(label, len(rows) > 1) for label in self.rows]
-        self._column_texts = [_text(label, len(columns) > 1) for label in self.columns]
+        letters = dataset_letters(project)
+        self._row_texts, self._column_texts = (
+            [f"{letters[x.dataset]}: {x.text}" if len(names) > 1 else x.text for x in labels]
+            for labels, names in ((self.rows, rows), (self.columns, columns))
+        )
+        lettered = {name for names in (rows, columns) if len(names) > 1 for name in names}
+        self._key = [f"{letter}: {name}" for name, letter in letters.items() if name in lettered]
         self._length = widest(self._column_texts, LONGEST_HEADING, SMALL + 1)
-        self._corner = QPointF(widest(self._row_texts, 260) + 24, self._length * 0.71 + 22)
+        self._corner = QPointF(
+            max(widest(self._row_texts, 260), widest(self._key, 160, SMALL) - 12) + 24,
+            max(self._length * 0.71 + 18, KEY_LINE * len(self._key) + 8),
+        )
 
     def size(self, room: QSizeF) -> QSizeF:
         width = np.clip((room.width() - self._corner.x() - KEY_WIDTH) / len(self.columns), 18, 44)
@@ -81,18 +91,20 @@ class Heatmap:
             return QRectF(grid.left() + column * width, grid.top() + row * height, width, height)
 
         sheet.box(grid, roles.panel)
+        for line, text in enumerate(self._key):
+            sheet.note(QRectF(6, 4 + line * KEY_LINE, grid.left() - 8, KEY_LINE), text)
         for row, (label, text) in enumerate(zip(self.rows, self._row_texts, strict=True)):
             node, box = tree.node_of[label], QRectF(4, cell(row, 0).top(), grid.left() - 16, height)
             sheet.text(box, text, RIGHT, bold=node in selected)
             sheet.box(QRectF(grid.left() - 7, box.top() + 1, 5, height - 2), colours[node])
-            sheet.spot(box, _text(label, True), partial(self._selection, label))
+            sheet.spot(box, _named(label), partial(self._selection, label))
         for column, (label, text) in enumerate(zip(self.columns, self._column_texts, strict=True)):
             node, box = tree.node_of[label], cell(0, column)
             foot = QPointF(box.center().x() - 2, grid.top() - 11)
             sheet.slanted(foot, text, self._length, bold=node in selected)
             sheet.box(QRectF(box.left() + 1, grid.top() - 7, width - 2, 5), colours[node])
             heading = QRectF(box.left(), grid.top() - 24, width, 24)
-            sheet.spot(heading, _text(label, True), partial(self._selection, label))
+            sheet.spot(heading, _named(label), partial(self._selection, label))
         for row, column in np.argwhere(self.shares >= FAINTEST):
             share, box = float(self.shares[row, column]), cell(row, column)
             sheet.box(box.adjusted(0.5, 0.5, -0.5, -0.5), blend(roles.panel, roles.accent, share))
@@ -100,7 +112,7 @@ class Heatmap:
                 ink = roles.on_accent if share > 0.65 else roles.text
                 sheet.text(box, f"{100 * share:.0f}", CENTRE, ink, size=SMALL)
             ours, theirs = self.rows[row], self.columns[column]
-            tip = f'{theirs.dataset} takes {share:.0%} of {_text(ours, True)} for "{theirs.text}"'
+            tip = f'{theirs.dataset} takes {share:.0%} of {_named(ours)} for "{theirs.text}"'
             sheet.spot(box, tip, partial(self._selection, ours, theirs))
         across, down = self._branches(self.columns), self._branches(self.rows)
         for node in across.keys() & down.keys() - {ROOT}:
@@ -123,5 +135,5 @@ class Heatmap:
         return Selection(nodes, {} if len(nodes) > 1 else cells_labelled(self._project, label))
 
 
-def _text(label: Label, with_dataset: bool) -> str:
-    return f"{label.text} ({label.dataset})" if with_dataset else label.text
+def _named(label: Label) -> str:
+    return f"{label.text} ({label.dataset})"

@@ -16,12 +16,12 @@ from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted
 from hierapp.io.ontology import cell_ontology
 from hierapp.jobs.cell_evidence import nearest_type
-from hierapp.model.agreement import Agreement
+from hierapp.model.agreement import Agreement, Opinion
 from hierapp.model.annotation import Status
 from hierapp.model.colours import node_colours
 from hierapp.model.doubts import runner_up
 from hierapp.model.tallies import branch_sizes, cells_below, count
-from hierapp.model.tree import ROOT
+from hierapp.model.tree import ROOT, Label
 
 MOST_ROWS = 8
 
@@ -45,13 +45,24 @@ def describe_node(page: Facts, session: Session, node: int) -> None:
     if (recall := agreement.recall(node)) is not None:
         tip = "The share of its cells that their own dataset gives this type when they are held out"
         page.row("Recalled in cross-validation", f"{recall:.0%}", recall, tip=tip)
-    if opinions := agreement.opinions(node):
+    shares: dict[Label, list[Opinion]] = {}
+    for opinion in sorted(agreement.opinions(node), key=lambda opinion: -opinion.share):
+        shares.setdefault(opinion.taken_for, []).append(opinion)
+    if shares:
         page.heading("Other datasets take it for")
-    for each in sorted(opinions, key=lambda opinion: -opinion.share)[:MOST_ROWS]:
-        ours, theirs, other = each.of, each.taken_for, tree.node_of[each.taken_for]
-        tip = f'{each.share:.0%} of "{ours.text}" in {ours.dataset} is taken for "{theirs.text}"'
-        text, colour = f"{theirs.text} ({theirs.dataset})", node_colours(tree)[other]
-        page.row(text, f"{each.share:.0%}", each.share, colour, tip, _selecting(session, other))
+    for label, each in list(shares.items())[:MOST_ROWS]:
+        other, high, low = tree.node_of[label], each[0].share, each[-1].share
+        tip = "\n".join(f'{x.share:.0%} of "{x.of.text}" in {x.of.dataset}' for x in each)
+        figure = " to ".join(dict.fromkeys([f"{low:.0%}", f"{high:.0%}"]))
+        text, colour = f"{label.text} ({label.dataset})", node_colours(tree)[other]
+        page.row(
+            text,
+            figure,
+            (low + high) / 2,
+            colour,
+            f"{text} takes\n{tip}",
+            _selecting(session, other),
+        )
 
 
 def _describe_edge(page: Facts, session: Session, node: int) -> None:

@@ -32,6 +32,7 @@ class LivePanel(QWidget):
         self.caption = ElidedLabel("", "muted")
         self.bar = QHBoxLayout()
         self.bar.setContentsMargins(4, 0, 0, 0)
+        self.bar.setSpacing(6)
         self.bar.addWidget(self.caption, 1)
         column = QVBoxLayout(self)
         # The margin leaves some of this widget to be painted, which tells it that it is in view.
@@ -60,7 +61,7 @@ class LivePanel(QWidget):
 
     def add_control(self, title: str, control: QWidget) -> None:
         """Controls go before the caption, and tools after it."""
-        control.setAccessibleName(title)
+        control.setAccessibleName(title or control.accessibleName())
         for widget in (PlainLabel(title, "muted"), control) if title else (control,):
             self.bar.insertWidget(self.bar.indexOf(self.caption), widget)
 

@@ -50,7 +50,7 @@ class Sankey:
         self._sources = (*original.values, "No label")
         self._from, self._to = original.codes % len(self._sources), self._outcomes.of(name)
         self.flows = self._outcomes.table(self._from, len(self._sources), self._to)
-        self._right = np.flatnonzero(self.flows.sum(axis=0))
+        self._right = np.flatnonzero(self.flows.sum(axis=0)).tolist()
         left = np.flatnonzero(self.flows.sum(axis=1))
         # Each label faces the middle of where its cells go, which keeps crossings few.
         middles = self.flows[np.ix_(left, self._right)] @ np.arange(len(self._right))
@@ -88,7 +88,7 @@ class Sankey:
             sheet.text(words, text, bold=kinds[target].node in selected)
             sheet.spot(bar | words, text, partial(self._selection, None, target))
         for source in self._left:
-            for target in np.flatnonzero(flows[source]):
+            for target in np.flatnonzero(flows[source]).tolist():
                 cells, kind = flows[source, target], kinds[target]
                 start, end = QPointF(x_from, starts[source]), QPointF(x_to, ends[target])
                 ribbon = _ribbon(start, end, max(cells * scale, 0.4))

@@ -75,7 +75,6 @@ class Table(QTableView):
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
         header = self.horizontalHeader()
         header.setHighlightSections(False)
-        header.setStretchLastSection(True)
         header.setResizeContentsPrecision(60)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         header.setSortIndicatorClearable(True)
@@ -87,9 +86,11 @@ class Table(QTableView):
         section, order = header.sortIndicatorSection(), header.sortIndicatorOrder()
         title = titles[section] if 0 <= section < len(titles) else None
         self._rows.fill(columns)
-        self.sortByColumn(list(columns).index(title) if title in columns else -1, order)
-        for section in range(len(columns)):
-            wanted = max(self.sizeHintForColumn(section) + 12, header.sectionSizeHint(section))
+        header.setStretchLastSection(not isinstance([*columns.values()][-1].values, np.ndarray))
+        self.sortByColumn(list(columns).index(title) if title and title in columns else -1, order)
+        for section, name in enumerate(columns):
+            titled = header.fontMetrics().horizontalAdvance(name) + 32
+            wanted = max(self.sizeHintForColumn(section) + 12, titled)
             self.setColumnWidth(section, min(wanted, WIDEST_COLUMN))
 
     def chosen(self) -> int | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from math import ceil
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSizeF
@@ -85,16 +86,17 @@ class ViolinPlot:
                 self.violins.append((place, kind, outline / outline.max(), quartiles, tip))
         if not self.violins:
             raise UserError(f"{gene} was not measured in these types. Choose another gene.")
-        self._length = widest((kind.name for _, kind, *_ in self.violins), 110, SMALL + 1)
+        self._length = widest((kind.name for _, kind, *_ in self.violins), 130, SMALL + 1) + 1
 
     def size(self, room: QSizeF) -> QSizeF:
         step = np.clip((room.width() - AXIS - 60) / len(self.violins), 26, 130)
-        return QSizeF(max(AXIS + 60 + step * len(self.violins), 320), max(room.height(), 170))
+        return QSizeF(max(AXIS + 60 + step * len(self.violins), 320), max(room.height(), 140))
 
     def draw(self, sheet: Sheet, size: QSizeF, selected: frozenset[int]) -> None:
         roles, step = sheet.roles, (size.width() - AXIS - 60) / len(self.violins)
-        level_names = step >= self._length * 0.8
-        foot = size.height() - (LINE + 6 if level_names else self._length * 0.71 + 16)
+        # Names are written level, on one line or on alternate ones, wherever they fit so.
+        lines = ceil(self._length * 0.9 / step)
+        foot = size.height() - (lines * 14 + 6 if lines <= 2 else self._length * 0.71 + 16)
 
         def y(level: float) -> float:
             return foot - level / self._top * (foot - TOP)
@@ -121,8 +123,9 @@ class ViolinPlot:
             )
             sheet.line(QPointF(x, y(low)), QPointF(x, y(high)), roles.text, 1.5)
             sheet.dot(QPointF(x, y(median)), 2.5, roles.canvas, roles.text)
-            if level_names:
-                box = QRectF(x - step / 2 + 2, foot + 4, step - 4, LINE)
+            if lines <= 2:
+                room = min(lines * step - 4, 2 * x)
+                box = QRectF(x - room / 2, foot + 3 + column % lines * 14, room, 14)
                 sheet.text(box, kind.name, CENTRE, size=SMALL + 1, bold=chosen)
             else:
                 sheet.slanted(QPointF(x - 2, foot + 7), kind.name, self._length, 45, bold=chosen)

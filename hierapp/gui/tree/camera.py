@@ -8,13 +8,12 @@ from PySide6.QtCore import QPointF, QRectF, QSizeF
 from PySide6.QtGui import QTransform
 
 READABLE, LARGEST, LARGEST_FIT = 0.7, 2.5, 1.15
-NARROWEST = 0.3
 MARGIN = 40
 
 
 @dataclass
 class Camera:
-    """Too far off for cards, only the height shrinks further: a tall tree keeps its names' room."""
+    """Too far off for cards, the tree fills the panel's width and only its height zooms."""
 
     whole: QRectF = field(default_factory=lambda: QRectF(0, 0, 1, 1))
     room: QSizeF = field(default_factory=lambda: QSizeF(1, 1))
@@ -30,8 +29,7 @@ class Camera:
     @property
     def onto(self) -> QTransform:
         """From the tree's coordinates to the screen's."""
-        filling = (self.room.width() - MARGIN) / self.whole.width()
-        across = max(self.zoom, min(READABLE, max(filling, NARROWEST)))
+        across = self.zoom if self.shows_cards else self.room.width() / self.whole.width()
         middle = QTransform.fromTranslate(self.room.width() / 2, self.room.height() / 2)
         return middle.scale(across, self.zoom).translate(-self.centre.x(), -self.centre.y())
 
@@ -42,25 +40,27 @@ class Camera:
         self.zoom, self.centre, self.fitted = self._fitting, self.whole.center(), True
         if not self.shows_cards:
             # An outline is as wide as the panel at any zoom, so it may as well be as tall.
-            self.zoom = min(self.room.height() / self.whole.height(), READABLE - 0.01)
-            self.centre += QPointF(MARGIN / 2 / self.onto.m11(), 0)
+            self.zoom = min((self.room.height() - 16) / self.whole.height(), READABLE - 0.01)
 
     def pan(self, by: QPointF) -> None:
         """Never so far that the tree is lost from view."""
         x, y = (wanted := self.in_tree(self._middle - by)).x(), wanted.y()
         x = min(max(x, self.whole.left()), self.whole.right())
+        x = x if self.shows_cards else self.whole.center().x()
         y = min(max(y, self.whole.top()), self.whole.bottom())
         self.centre, self.fitted = QPointF(x, y), False
 
     def zoom_by(self, factor: float, about: QPointF | None = None) -> None:
         about = self._middle if about is None else about
         held = self.in_tree(about)
-        self.zoom = min(max(self.zoom * factor, min(self._fitting, READABLE) * 0.8), LARGEST)
+        self.zoom = min(
+            max(self.zoom * factor, min(self.room.height() / self.whole.height(), READABLE) * 0.9),
+            LARGEST,
+        )
         self.pan(about - self.onto.map(held))
 
-    def reveal(self, box: QRectF) -> None:
-        """Pans as little as brings `box` into view."""
-        seen = self.onto.mapRect(box)
+    def reveal(self, seen: QRectF) -> None:
+        """Pans as little as brings that part of the screen into view."""
         if not QRectF(QPointF(), self.room).contains(seen):
             x = max(MARGIN - seen.left(), min(0, self.room.width() - MARGIN - seen.right()))
             y = max(MARGIN - seen.top(), min(0, self.room.height() - MARGIN - seen.bottom()))
@@ -69,7 +69,7 @@ class Camera:
     def go_to(self, box: QRectF) -> None:
         """Close enough to read."""
         if self.shows_cards:
-            self.reveal(box)
+            self.reveal(self.onto.mapRect(box))
         else:
             self.zoom, self.centre, self.fitted = 1.0, box.center(), False
 

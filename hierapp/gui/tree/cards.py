@@ -16,8 +16,8 @@ from hierapp.model.tree import ROOT, Label, Node
 TITLE_HEIGHT, CHIP_HEIGHT, CHIP_GAP = 24, 15, 3
 INSET, PADDING, MARK = 11, 7, 13
 WIDEST_NAME, WIDEST_CHIP = 230, 130
-CHIP_ROW = 170
-ACROSS, DOWN = 30, 6
+CHIP_ROW, CHIPS_BESIDE_NAME = 170, 90
+ACROSS, DOWN = 26, 6
 KNOB = 6.5
 
 
@@ -35,6 +35,10 @@ class Chip:
 class Card:
     node: Node
     count: str
+    # From the card's top left corner.
+    count_box: QRectF
+    # The width of its name and marks.
+    title_width: float
     box: QRectF
     chips: tuple[Chip, ...]
     children: int
@@ -96,19 +100,35 @@ def marks(node: Node) -> int:
 
 
 def _card(node: Node, count: str, letters: dict[str, str], children: int, folded: bool) -> Card:
-    name = min(width_of(node.name, bold=True), WIDEST_NAME)
-    width = name + PADDING + marks(node) * MARK + width_of(count, SMALL)
-    chips, x, y = [], 0.0, TITLE_HEIGHT - 2.0
-    for label in sorted(node.labels, key=lambda label: letters[label.dataset]):
-        letter, text = letters[label.dataset], "" if label.text == node.name else label.text
-        length = letter_width(letter) + (min(width_of(text, SMALL), WIDEST_CHIP) + 8 if text else 0)
-        if x and x + length > max(width, CHIP_ROW):
+    """Leaves set the tree's height and forks its width, so a leaf takes one line if it can."""
+    title = min(width_of(node.name, bold=True), WIDEST_NAME) + marks(node) * MARK
+    labels = sorted(node.labels, key=lambda label: letters[label.dataset])
+    texts = ["" if label.text == node.name else label.text for label in labels]
+    lengths = [
+        letter_width(letters[label.dataset])
+        + (min(width_of(text, SMALL), WIDEST_CHIP) + 8) * bool(text)
+        for label, text in zip(labels, texts, strict=True)
+    ]
+    one_line = not children and sum(lengths) <= CHIPS_BESIDE_NAME
+    x, y = (
+        (title + PADDING, (TITLE_HEIGHT - CHIP_HEIGHT) / 2) if one_line else (0, TITLE_HEIGHT - 3)
+    )
+    chips, width = [], title
+    for label, text, length in zip(labels, texts, lengths, strict=True):
+        if x and not one_line and x + length > max(title, CHIP_ROW):
             x, y = 0, y + CHIP_HEIGHT + CHIP_GAP
-        chips.append(Chip(label, letter, text, QRectF(INSET + x, y, length, CHIP_HEIGHT)))
+        chips.append(
+            Chip(label, letters[label.dataset], text, QRectF(INSET + x, y, length, CHIP_HEIGHT))
+        )
         width, x = max(width, x + length), x + length + CHIP_GAP
-    height = y + CHIP_HEIGHT + 5 if chips else TITLE_HEIGHT
-    box = QRectF(0, 0, INSET + width + PADDING + (3 if children else 0), height)
-    return Card(node, count, box, tuple(chips), children, folded and children > 0)
+    figure = QRectF(0, y, width_of(count, SMALL), CHIP_HEIGHT)
+    beside_chips, beside_name = x + 2 + figure.width(), title + PADDING + figure.width()
+    if not one_line and beside_name < beside_chips:
+        figure.moveCenter(QPointF(0, TITLE_HEIGHT / 2))
+    width = max(width, beside_chips if one_line else min(beside_chips, beside_name))
+    figure.moveRight(INSET + width)
+    box = QRectF(0, 0, INSET + width + PADDING + (3 if children else 0), y + CHIP_HEIGHT + 4.5)
+    return Card(node, count, figure, title, box, tuple(chips), children, folded and children > 0)
 
 
 def letter_width(letter: str) -> float:

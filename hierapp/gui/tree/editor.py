@@ -37,24 +37,28 @@ class TreeEditor(QWidget):
         self.search = QLineEdit(placeholderText="Find a type", clearButtonEnabled=True)
         self.search.setAccessibleName("Find a type")
         self.search.setMinimumWidth(90)
+        self.search.setMaximumWidth(260)
         self.search.textChanged.connect(self._go_to_first)
         self.search.returnPressed.connect(self._go_to_next)
         self._key = ElidedLabel("", "muted")
-        self._key.setContentsMargins(6, 2, 6, 2)
         self._placeholder = Placeholder(self.canvas, "family-tree", EMPTY)
 
-        self._tools = QToolBar()
-        self._tools.setIconSize(QSize(16, 16))
-        self._tools.addWidget(self.search)
+        self.tools = QToolBar()
+        self.tools.setIconSize(QSize(16, 16))
+        self.tools.addWidget(self.search)
         self.menu_actions: list[QAction | None] = [
-            action and self._bind(action)
+            self._bind(action) if action else None
             for action in (*self._commands.actions(), None, *self._view_actions())
         ]
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
-        for widget in (self._tools, self._placeholder, self._key):
-            column.addWidget(widget)
+        column.addWidget(self.tools)
+        column.addWidget(self._placeholder, 1)
+        column.addLayout(footer := QVBoxLayout())
+        footer.setContentsMargins(6, 2, 6, 2)
+        footer.addWidget(self._key)
+        self.canvas.moved.connect(self._explain)
         session.project_changed.connect(self._follow_project)
         session.selection_changed.connect(self._refresh_actions)
         self._follow_project()
@@ -113,7 +117,7 @@ class TreeEditor(QWidget):
             bound.setShortcuts([bound.shortcut(), QKeySequence(other)])
         self.canvas.addAction(bound)
         if action.text in ON_TOOLBAR:
-            self._tools.addAction(bound)
+            self.tools.addAction(bound)
         return bound
 
     def _has_tree(self) -> bool:
@@ -143,17 +147,21 @@ class TreeEditor(QWidget):
         self.search.selectAll()
 
     def _mark_matches(self) -> None:
-        project, wanted = self._session.project, self.search.text().strip().casefold()
-        tree = project.tree
+        tree, wanted = self._session.project.tree, self.search.text().strip().casefold()
         found = [node for node in tree.subtree() if wanted and wanted in _words(tree[node])]
         self.canvas.found = sorted(found, key=lambda node: tree[node].name.casefold() != wanted)
         self.canvas.update()
-        if wanted:
-            self._key.setText(
-                f"{len(found)} found. Enter goes to the next." if found else "None found."
-            )
+        self._explain()
+
+    def _explain(self) -> None:
+        found, letters = len(self.canvas.found), dataset_letters(self._session.project)
+        if self.search.text().strip():
+            text = f"{found} found. Enter goes to the next." if found else "None found."
+        elif self.canvas.camera.shows_cards:
+            text = "   ".join(f"{letter}: {name}" for name, letter in letters.items())
         else:
-            self._key.setText("   ".join(f"{v}: {k}" for k, v in dataset_letters(project).items()))
+            text = "Zoom in with the wheel to see labels and cell counts."
+        self._key.setText(text)
 
     def _go_to_first(self) -> None:
         self._mark_matches()

@@ -1,4 +1,4 @@
-"""Draws the tree: as cards when they can be read, and from further off as a named outline."""
+"""Draws the tree as cards, joined by edges whose weight is their support."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QPainterPath, QTransform
+from PySide6.QtGui import QPainterPath
 
 from hierapp.gui.figures.sheet import (
     CENTRE,
@@ -20,20 +20,16 @@ from hierapp.gui.figures.sheet import (
     width_of,
 )
 from hierapp.gui.tree.cards import (
-    ACROSS,
     CHIP_HEIGHT,
     INSET,
     KNOB,
     MARK,
-    PADDING,
     TITLE_HEIGHT,
     Card,
     letter_width,
     marks,
 )
 from hierapp.model.doubts import WEAK_SUPPORT
-
-NAME_HEIGHT = 13
 
 
 @dataclass(frozen=True)
@@ -51,7 +47,7 @@ class Look:
 
 def draw_cards(sheet: Sheet, cards: Mapping[int, Card], look: Look, seen: QRectF) -> None:
     boxes = {node: card.box for node, card in cards.items()}
-    _draw_edges(sheet, cards, boxes, look, seen, 1)
+    draw_edges(sheet, cards, boxes, look, seen, 1)
     for card in cards.values():
         if card.box.adjusted(-20, -20, 40, 20).intersects(seen):
             sheet.painter.setOpacity(0.35 if card.node.id in look.dimmed else 1)
@@ -62,15 +58,15 @@ def draw_cards(sheet: Sheet, cards: Mapping[int, Card], look: Look, seen: QRectF
 def draw_card(sheet: Sheet, card: Card, look: Look) -> None:
     node, box, roles = card.node, card.box, sheet.roles
     colour = look.colours[node.id]
-    _draw_ground(sheet, node.id, box, look, 5)
+    draw_ground(sheet, node.id, box, look, 5)
     sheet.box(QRectF(box.left() + 3, box.top() + 4, 4, box.height() - 8), colour, radius=2)
 
-    right = box.right() - PADDING - (3 if card.children else 0)
-    title = QRectF(box.left() + INSET, box.top(), right - box.left() - INSET, TITLE_HEIGHT)
-    sheet.note(title.translated(0, 0.5), card.count, RIGHT)
-    right -= width_of(card.count, SMALL) + marks(node) * MARK
-    title.setRight(right - PADDING + 1)
+    title = QRectF(
+        box.left() + INSET, box.top(), card.title_width - marks(node) * MARK, TITLE_HEIGHT
+    )
     sheet.text(title, node.name, bold=True)
+    sheet.note(card.count_box.translated(box.topLeft()), card.count, RIGHT)
+    right = title.right() + 5
     if node.curated:
         _draw_tick(sheet, QPointF(right, title.center().y()))
     if node.note:
@@ -101,50 +97,7 @@ def draw_chip(sheet: Sheet, box: QRectF, letter: str, text: str) -> None:
         sheet.text(box.adjusted(head.width() + 4, 0, -3, 0), text, size=SMALL)
 
 
-def draw_outline(
-    sheet: Sheet, cards: Mapping[int, Card], look: Look, seen: QRectF, onto: QTransform
-) -> None:
-    """Names keep their size, so where they would collide only the more important is written."""
-    boxes = {node: outline_box(card, onto) for node, card in cards.items()}
-    _draw_edges(sheet, cards, boxes, look, seen, 0.6)
-    shown = [node for node, box in boxes.items() if box.adjusted(0, -9, 200, 9).intersects(seen)]
-    for node in shown:
-        box = boxes[node]
-        sheet.painter.setOpacity(0.35 if node in look.dimmed else 1)
-        if box.height() >= NAME_HEIGHT:
-            _draw_ground(sheet, node, box, look, 3)
-        elif cards[node].children:
-            ends = (QPointF(x, box.center().y()) for x in (box.left(), box.right()))
-            sheet.line(next(ends), next(ends), look.colours[node])
-        stripe = QRectF(box.left(), box.top(), 4, box.height())
-        sheet.box(stripe, look.colours[node], radius=1.5)
-    sheet.painter.setOpacity(1)
-
-    taken: list[QRectF] = []
-    urgent = {*look.selected, *look.rings, *look.selected_cells}
-    for node in sorted(shown, key=lambda node: (node not in urgent, not cards[node].children)):
-        card, box = cards[node], boxes[node]
-        text = card.node.name + (" +" if card.folded else "")
-        at_end = card.folded or not card.children
-        room = 260 if at_end else box.width() + ACROSS * onto.m11() - 12
-        length = min(width_of(text, SMALL + 1), room)
-        place = QRectF(box.left() + 7, box.center().y() - NAME_HEIGHT / 2, length, NAME_HEIGHT)
-        if not any(map(place.adjusted(0, 0.5, 0, -0.5).intersects, taken)):
-            taken.append(place)
-            if box.height() < NAME_HEIGHT or length > box.width() - 8:
-                ground = place.adjusted(-2, 0, 3, 0)
-                _draw_ground(sheet, node, ground.united(box.adjusted(5, 0, 0, 0)), look, 3)
-            sheet.text(place, text, size=SMALL + 1)
-
-
-def outline_box(card: Card, onto: QTransform) -> QRectF:
-    """On the screen. A card with no chips is as tall as one with, so that its name fits too."""
-    box = onto.mapRect(card.box)
-    height = min(max(box.height(), 42 * onto.m22()), 20) if card.children else min(box.height(), 20)
-    return QRectF(box.left(), box.center().y() - height / 2, box.width(), height)
-
-
-def _draw_ground(sheet: Sheet, node: int, box: QRectF, look: Look, radius: float) -> None:
+def draw_ground(sheet: Sheet, node: int, box: QRectF, look: Look, radius: float) -> None:
     roles, colour = sheet.roles, look.colours[node]
     chosen = node in look.selected
     ring = look.rings.get(node) or (roles.accent if chosen else None)
@@ -152,7 +105,7 @@ def _draw_ground(sheet: Sheet, node: int, box: QRectF, look: Look, radius: float
     sheet.box(box, fill, ring or blend(roles.canvas, colour, 0.5), radius, 2 if ring else 1)
 
 
-def _draw_edges(
+def draw_edges(
     sheet: Sheet,
     cards: Mapping[int, Card],
     boxes: Mapping[int, QRectF],

@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
-from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainterPath
+from PySide6.QtGui import QHelpEvent, QMouseEvent
 from PySide6.QtWidgets import QApplication, QToolTip
 
 from hierapp.gui import theme
-from hierapp.gui.figures.sheet import CENTRE, Sheet, curve, faded, width_of
+from hierapp.gui.figures.sheet import CENTRE, Sheet, faded, width_of
 from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted, tooltip
 from hierapp.gui.tree import drops
@@ -175,10 +175,6 @@ class PointedTree(TreeView):
         ghost = QRectF(gesture.chip.box if gesture.chip else gesture.card.box)
         ghost.moveTopLeft(gesture.at + QPointF(18, 16))
         pending = self.pending_drop()
-        if pending and pending[1].change and not gesture.chip and not gesture.shift:
-            target = self.place_of(pending[0])
-            edge = QPainterPath(QPointF(target.right(), target.center().y()))
-            sheet.path(curve(edge, QPointF(ghost.left(), ghost.center().y())), None, roles.good, 2)
         if gesture.chip:
             sheet.box(ghost, roles.raised, roles.accent, 4)
             draw_chip(sheet, ghost, gesture.chip.letter, gesture.chip.text)

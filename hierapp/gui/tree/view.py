@@ -12,9 +12,10 @@ from hierapp.gui import theme
 from hierapp.gui.figures.export import export_figure
 from hierapp.gui.figures.sheet import LINE, SMALL, Sheet, width_of
 from hierapp.gui.session import Selection, Session
+from hierapp.gui.tree import outline
 from hierapp.gui.tree.camera import Camera
 from hierapp.gui.tree.cards import CHIP_HEIGHT, Card, bounds, dataset_letters, lay_out, letter_width
-from hierapp.gui.tree.painting import Look, draw_cards, draw_chip, draw_outline, outline_box
+from hierapp.gui.tree.painting import Look, draw_cards, draw_chip
 from hierapp.io.ontology import cell_ontology
 from hierapp.model.colours import node_colours
 from hierapp.model.tallies import types_among
@@ -35,6 +36,7 @@ class TreeView(QWidget):
         # The node that the arrow keys start from.
         self.current = ROOT
         self._look = Look({})
+        self._spans: outline.Spans = {}
         # Cards glide from where they were, so that the eye can follow an edit.
         self._came_from: dict[int, QPointF] = {}
         self._glide = QVariantAnimation(self)
@@ -58,15 +60,17 @@ class TreeView(QWidget):
         self.session.select(Selection(frozenset(nodes)))
 
     def place_of(self, node: int) -> QRectF:
-        card, onto = self.cards[node], self.camera.onto
-        return onto.mapRect(card.box) if self.camera.shows_cards else outline_box(card, onto)
+        return self._places({node: self.cards[node]})[node]
 
     def card_at(self, point: QPointF) -> Card | None:
         """The nearest within a few pixels, since from far off cards are slivers."""
         reach = QRectF(point - QPointF(7, 3), QSizeF(14, 6))
-        area = self.camera.onto.inverted()[0].mapRect(reach)
-        near = (card for card in self.cards.values() if card.box.intersects(area))
-        return min(near, key=lambda c: abs(c.box.center().y() - area.center().y()), default=None)
+        near = {n: box for n, box in self._places(self.cards).items() if box.intersects(reach)}
+        gaps = {
+            n: (not box.contains(point), abs(box.center().y() - point.y()))
+            for n, box in near.items()
+        }
+        return self.cards[min(gaps, key=gaps.__getitem__)] if gaps else None
 
     def fold(self, nodes: set[int]) -> None:
         self.folded = nodes
@@ -82,7 +86,10 @@ class TreeView(QWidget):
         self.redraw()
 
     def zoom_by(self, factor: float, about: QPointF | None = None) -> None:
+        card = about and not self.camera.shows_cards and self.card_at(about)
         self.camera.zoom_by(factor, about)
+        if about and card and self.camera.shows_cards:
+            self.camera.pan(about - self.place_of(card.node.id).center())
         self.redraw()
 
     def pan(self, by: QPointF) -> None:
@@ -131,11 +138,13 @@ class TreeView(QWidget):
                 draw_cards(sheet, self._gliding(), self.look(), onto.inverted()[0].mapRect(seen))
                 painter.resetTransform()
             else:
-                draw_outline(sheet, self._gliding(), self.look(), seen, onto)
+                places = self._places(self._gliding())
+                outline.draw_outline(sheet, self.cards, places, self.look(), seen)
             self.draw_over(sheet)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.camera.room = QSizeF(self.size())
+        self._spans = outline.spans(self.cards, self.width())
         if self.camera.fitted:
             self.fit()
 
@@ -166,7 +175,7 @@ class TreeView(QWidget):
         if nodes := self.session.selection.nodes:
             self.current = self.current if self.current in nodes else min(nodes)
             self._unfold_to(self.current)
-            self.camera.reveal(self.cards[self.current].box)
+            self.camera.reveal(self.place_of(self.current))
         self._mark_selection()
 
     def _mark_selection(self) -> None:
@@ -181,6 +190,7 @@ class TreeView(QWidget):
 
     def _lay_out(self) -> None:
         before, self.cards = self.cards, lay_out(self.session.project, self.folded)
+        self._spans = outline.spans(self.cards, self.width())
         self.camera.whole, drift = bounds(self.cards), QPointF()
         shifts = {
             n: before[n].box.topLeft() - c.box.topLeft()
@@ -204,6 +214,12 @@ class TreeView(QWidget):
         if self._came_from and self.isVisible():
             self._glide.start()
         self.redraw()
+
+    def _places(self, cards: dict[int, Card]) -> dict[int, QRectF]:
+        onto = self.camera.onto
+        if self.camera.shows_cards:
+            return {node: onto.mapRect(card.box) for node, card in cards.items()}
+        return {node: outline.box_of(card, self._spans[node], onto) for node, card in cards.items()}
 
     def _gliding(self) -> dict[int, Card]:
         if self._glide.state() != QVariantAnimation.State.Running:
