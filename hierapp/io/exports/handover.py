@@ -24,10 +24,12 @@ LABEL_COLUMN = "cell_type"
 
 def handed_over(project: Project) -> Project:
     reference = project.require_reference()
-    # Numbered so that they sort as the real names do, in case a result depends on their order.
-    width = len(str(len(project.labels)))
-    numbers = {name: number for number, name in enumerate(sorted(project.labels), start=1)}
-    aliases = {name: f"Study {numbers[name]:0{width}}" for name in project.labels}
+    # Jobs take datasets of equal size in the order of their barcodes, which the new names keep.
+    studies = sorted(
+        (project.datasets[n] for n in project.labels), key=lambda d: (d.cells, d.genes)
+    )
+    width = len(str(len(studies)))
+    aliases = {study.name: f"Study {at:0{width}}" for at, study in enumerate(studies, start=1)}
     redact = Redactor(project, aliases)
     new_labels: dict[Label, Label] = {}
     datasets, labels, embeddings, layouts = {}, {}, {}, {}
@@ -66,7 +68,7 @@ def _cells_needed(labels: Categories) -> np.ndarray:
 def _bare(dataset: Dataset, alias: str, labels: Categories) -> Dataset:
     return Dataset(
         alias,
-        cells=tuple(map(str, range(1, len(labels) + 1))),
+        cells=tuple(f"{alias}, cell {number + 1}" for number in range(len(labels))),
         genes=dataset.genes,
         gene_names=dataset.gene_names,
         counts=None,

@@ -23,7 +23,7 @@ from hierapp.model.settings import AnnotateSettings, Settings
 from hierapp.model.tree import Label
 from hierapp.science.expression import log_normalised
 from hierapp.science.summaries import reconstructed, summarise
-from tests.io.handmade import HELPER, NOVEL, SAMPLE, STUDY, handmade
+from tests.io.handmade import HELPER, N_CELLS, NOVEL, SAMPLE, STUDY, handmade
 
 
 def everything_in(path):
@@ -73,12 +73,11 @@ def test_types_keep_names_that_only_look_like_a_samples():
 
 
 def test_a_sample_that_lent_a_new_type_gives_only_those_cells(tmp_path):
-    project = edits.adopt_novel_group(handmade(), SAMPLE, 0, "Mast cell")
+    project = edits.relabel_cells(handmade(), {SAMPLE: np.arange(N_CELLS - NOVEL, N_CELLS)}, 4)
     export(project, {"reference": tmp_path / "given.hier"}, [])
     given = bundle.load(tmp_path / "given.hier")
-    assert given.labels["Study 1"].texts().tolist() == ["Mast cell"] * NOVEL
-    latent = project.embeddings[SAMPLE].latent
-    assert np.array_equal(given.embeddings["Study 1"].latent, latent[-NOVEL:])
+    lent, _ = sorted((embedding.latent for embedding in given.embeddings.values()), key=len)
+    assert np.array_equal(lent, project.embeddings[SAMPLE].latent[-NOVEL:])
 
 
 def with_real_summary(groups):
@@ -86,7 +85,10 @@ def with_real_summary(groups):
     counts = np.random.default_rng(0).poisson(1, (len(groups), 500))
     counts = Counts.of([counts])
     embedding = replace(project.embeddings[STUDY], summary=summarise(counts, groups, 0, SILENT))
-    return replace(project, embeddings={STUDY: embedding}), log_normalised(counts.take()).toarray()
+    labels = {STUDY: project.labels[STUDY].take(np.arange(len(groups)))}
+    return replace(project, embeddings={STUDY: embedding}, labels=labels), log_normalised(
+        counts.take()
+    ).toarray()
 
 
 def test_no_cells_expression_can_be_read_back_from_a_rare_type_or_a_small_dataset():
