@@ -43,7 +43,7 @@ def survey(path: Path | str, progress: Progress = SILENT) -> Survey:
         _check_readable(path)
         runs = find_runs(path) if path.is_dir() else {name: path}
         if len(runs) == 1:
-            found = _survey_file(name, *runs.values(), progress)
+            found = _survey_file(name, next(iter(runs.values())), progress)
         else:
             surveys = {}
             for run, part in progress.part(0, 0.95).split(runs):

@@ -52,9 +52,9 @@ def outline(entries: Sequence[Entry]) -> Tree:
             repeats[name] += 1
             name = unused_name(name if repeats[name] == 1 else f"{name} ({repeats[name]})", taken)
             taken.add(name)
-            details = {"note": entry.note, "ontology_term": entry.ontology_term}
-            nodes.append(Node(len(nodes), name, parent, curated=True, **details))
-            parent = nodes[-1].id
+            node = Node(len(nodes), name, parent, curated=True, note=entry.note)
+            nodes.append(replace(node, ontology_term=entry.ontology_term))
+            parent = node.id
         waiting += [(child, parent, depth + 1) for child in reversed(below.pop(at, []))]
     if looped := [ats[0] for parent, ats in below.items() if parent is not None]:
         raise UserError(f'"{entries[looped[0]].name}" lies inside itself. Mend its parents.')
@@ -98,8 +98,8 @@ def outline_of_columns(dataset: Dataset, titles: Sequence[str]) -> Tree:
     entries: list[Entry] = []
     above = np.full(dataset.n_cells, MISSING)
     for level in levels:
-        check_size(first := len(entries) + len(level.values))
-        first -= len(level.values)
+        first = len(entries)
+        check_size(first + len(level.values))
         named = level.codes != MISSING
         pairs = level.codes[named].astype(np.int64) * (first + 1) + above[named] + 1
         pairs, sizes = np.unique(pairs, return_counts=True)

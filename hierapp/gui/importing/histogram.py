@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from PySide6.QtCore import QRectF, QSize, Qt, Signal
@@ -25,7 +26,8 @@ class Histogram(QWidget):
     def __init__(self, values: np.ndarray, logarithmic: bool) -> None:
         super().__init__()
         self.limits = -math.inf, math.inf
-        self._to, self._back = (np.log1p, np.expm1) if logarithmic else (np.asarray, np.asarray)
+        self._to: Callable = np.log1p if logarithmic else np.asarray
+        self._back: Callable = np.expm1 if logarithmic else np.asarray
         self._heights, self._edges = np.histogram(self._to(values), N_BARS)
         self._middle, self._is_upper = float(np.median(values)), False
         self.setCursor(Qt.CursorShape.SplitHCursor)

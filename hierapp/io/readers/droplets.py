@@ -31,4 +31,4 @@ def smallest_cell(totals: np.ndarray, named_raw: bool) -> float:
     heights = np.histogram(ranked, edges)[0]
     smooth = np.convolve(np.pad(heights, 1, mode="edge"), [1, 2, 1], mode="valid")
     valley = np.argmax(smooth <= 1.5 * smooth.min() + n_cells / 50)
-    return float(np.ceil(max(edges[valley + 1], min(FEWEST_COUNTS, sure))))
+    return float(np.ceil(max(edges[valley], min(FEWEST_COUNTS, sure))))

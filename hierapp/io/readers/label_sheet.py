@@ -12,6 +12,7 @@ import numpy as np
 
 from hierapp.io.readers.columns import from_texts, names_and_measures, placed
 from hierapp.io.readers.failures import explained
+from hierapp.io.readers.numbers import is_number
 from hierapp.io.readers.rows import Row, open_table, spelled_alike
 from hierapp.io.readers.source import BARCODE, MAX_COLUMNS, within
 from hierapp.model.columns import choose_columns, guess_columns, plain
@@ -54,7 +55,12 @@ def with_label_sheet(dataset: Dataset, path: Path, progress: Progress = SILENT) 
         notes=(*dataset.notes, note),
         sources=(*dataset.sources, str(path.absolute())),
     )
-    others = [title for title in columns if title != guessed.batch_column]
+    others = [
+        title
+        for title, values in columns.items()
+        if title != guessed.batch_column
+        and not any("." in v and is_number(v) for v in values.values)
+    ]
     labels = guessed.label_column or (others[0] if len(others) == 1 else "")
     batch = "" if dataset.batch_column else guessed.batch_column or ""
     return choose_columns(joined, new.get(labels), new.get(batch))

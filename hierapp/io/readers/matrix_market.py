@@ -46,7 +46,7 @@ def cell_pieces(path: Path, genes_first: bool, progress: Progress) -> Pieces:
             if n_entries > stated.n_entries:
                 break
             cells, genes = (columns, rows) if genes_first else (rows, columns)
-            places = cells.astype(np.int32) - 1, genes.astype(np.int32) - 1
+            places = cells.astype(np.int64) - 1, genes.astype(np.int64) - 1
             piece = sparse.csr_array((values, places), (n_cells, n_genes), dtype=np.float32)
             for first, tiles in bands.items():
                 if piece.indptr[first] < piece.indptr[min(first + CELLS_PER_BAND, n_cells)]:
@@ -54,12 +54,15 @@ def cell_pieces(path: Path, genes_first: bool, progress: Progress) -> Pieces:
     if n_entries != stated.n_entries:
         raise ValueError(f"{path.name} does not have the {stated.n_entries:,} entries it states")
     for first in progress.part(0.9, 1).over(list(bands)):
-        empty = sparse.csr_array((min(CELLS_PER_BAND, n_cells - first), n_genes), dtype=np.float32)
-        tiles = [tile.take().tocoo() for tile in bands.pop(first)] or [empty.tocoo()]
-        values, cells, genes = map(
-            np.concatenate, zip(*((t.data, *t.coords) for t in tiles), strict=True)
-        )
-        yield sparse.csr_array((values, (cells, genes)), empty.shape)
+        yield _summed(bands.pop(first), (min(CELLS_PER_BAND, n_cells - first), n_genes))
+
+
+def _summed(tiles: list[Counts], shape: tuple[int, int]) -> sparse.csr_array:
+    if len(tiles) == 1:
+        return tiles[0].take()
+    parts = [tile.take().tocoo() for tile in tiles] or [sparse.coo_array(shape, dtype=np.float32)]
+    places = np.concatenate([part.coords for part in parts], axis=1)
+    return sparse.csr_array((np.concatenate([part.data for part in parts]), tuple(places)), shape)
 
 
 def _header(stream: IO[bytes]) -> Header:
@@ -81,7 +84,9 @@ def _entries(stream: IO[bytes]) -> Iterator[np.ndarray]:
     waiting: list[np.ndarray] = []
     while text := stream.read(BYTES_PER_READ) + stream.readline(MAX_LINE):
         if not text.isspace():
-            waiting.append(np.loadtxt(text.decode().splitlines(), ndmin=2, comments=None))
+            # Whole numbers parse ten times faster.
+            kind = float if text.translate(None, b"0123456789 \t\r\n") else np.int64
+            waiting.append(np.fromstring(text, kind, sep=" ").reshape(-1, 3))
         if sum(map(len, waiting)) >= ENTRIES_PER_BLOCK:
             yield np.concatenate(waiting).T
             waiting = []

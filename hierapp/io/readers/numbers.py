@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 
 import numpy as np
 
@@ -28,12 +29,16 @@ class Numbers:
         self._doubtful: dict[str, tuple[int, str]] = {}
 
     def parse(self, fields: list[str], line: int) -> np.ndarray:
-        if not (self._point_in_doubt and "." in "".join(fields)):
-            try:
-                return np.array(fields, dtype=np.float32)
-            except ValueError:
-                pass
-        return np.array([0 if f == "0" else self._number(f.strip(), line) for f in fields], "f4")
+        values = np.zeros(len(fields), np.float32)
+        # Most are zeros, and comparing is much quicker than parsing.
+        places = [at for at, field in enumerate(fields) if field != "0"]
+        texts = [fields[at] for at in places]
+        if not (self._point_in_doubt and "." in "".join(texts)):
+            with suppress(ValueError):
+                values[places] = list(map(float, texts))
+                return values
+        values[places] = [self._number(text.strip(), line) for text in texts]
+        return values
 
     def check_unambiguous(self) -> None:
         for mark, (line, text) in self._doubtful.items():

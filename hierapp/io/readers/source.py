@@ -101,7 +101,8 @@ def compressed_pieces(
     starts = starts.astype(np.int64)
     if starts[0] != 0 or (np.diff(starts) < 0).any() or starts[-1] > len(values):
         raise ValueError("the index of a sparse matrix is out of order")
-    cuts = np.searchsorted(starts, np.arange(0, starts[-1], ENTRIES_PER_BLOCK)).tolist()
+    # A little under a block, since a piece runs on to the end of its last row.
+    cuts = np.searchsorted(starts, np.arange(0, starts[-1], ENTRIES_PER_BLOCK * 0.9)).tolist()
     bounds = sorted({0, *cuts, len(starts) - 1})
     for first, last in progress.over(list(pairwise(bounds))):
         entries = slice(starts[first], starts[last])

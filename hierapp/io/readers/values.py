@@ -12,7 +12,7 @@ from scipy import sparse
 # No logarithm of a count or of a TPM exceeds this, and some count nearly always does.
 LARGEST_LOGARITHM = 24
 # An approximated cell is scaled so that its typical detected gene has this count.
-TYPICAL_COUNT = 4
+TYPICAL_COUNT = 10
 BASES = {math.e: "natural log", 2.0: "log2", 10.0: "log10"}
 CELLS_EXAMINED = 300
 # Nearly every cell has a gene with one count, unless few genes were kept.

@@ -43,6 +43,7 @@ def test_counts_are_chosen_wherever_they_are(cells, tmp_path):
 @pytest.mark.parametrize("share_changed", [0.2, 1])
 def test_fractional_counts_are_still_counts(cells, tmp_path, share_changed):
     random = np.random.default_rng(0)
+    cells.counts[:, 1:4] = 1
     changed = random.random(cells.counts.shape) < share_changed
     values = cells.counts * np.where(changed, random.uniform(0.8, 1, changed.shape), 1)
     found = survey(cells.h5ad(tmp_path / "a.h5ad", values))
