@@ -17,7 +17,7 @@ from hierapp.model.tallies import cells_below, cells_except, count, placed
 from hierapp.model.tree import ROOT
 from hierapp.science.differential import Differences, Test, differences
 from hierapp.science.doublets import doublet_scores
-from hierapp.science.expression import log_normalised, shared_genes
+from hierapp.science.expression import COUNTS_PER_CELL, log_normalised, shared_genes
 from hierapp.science.parts import divisions
 
 DOUBLET_SCORE = "Doublet score"
@@ -137,9 +137,13 @@ def gene_values(project: Project, gene: str, progress: Progress = SILENT) -> dic
     for name, part in progress.split(placed(project)):
         dataset = project.datasets[name]
         if dataset.counts and gene in dataset.genes:
-            column = [dataset.genes.index(gene)]
-            pieces = (log_normalised(piece)[:, column] for _, piece in dataset.counts.pieces(part))
-            values[name] = np.concatenate([piece.toarray().ravel() for piece in pieces])
+            column, values[name] = (
+                [dataset.genes.index(gene)],
+                np.empty(dataset.n_cells, np.float32),
+            )
+            for rows, piece in dataset.counts.pieces(part):
+                shares = piece[:, column].toarray().ravel() / np.maximum(piece.sum(axis=1), 1e-9)
+                values[name][rows] = np.log1p(shares * COUNTS_PER_CELL)
     return values
 
 

@@ -19,12 +19,12 @@ from hierapp.model.reference import Summary
 from hierapp.model.tallies import placed, typed_nodes
 from hierapp.model.tree import Tree
 from hierapp.science.expression import shared_genes
-from hierapp.science.markers import Profile, Profiles, effect_sizes, profiles
+from hierapp.science.markers import Profile, Profiler, Profiles, effect_sizes
 
 LEAST_EFFECT = 0.3
 
 # One pass over a dataset's counts serves every node, until some of its cells change type.
-_profiled: WeakKeyDictionary[Counts | Summary, tuple[np.ndarray, Profiles]] = WeakKeyDictionary()
+_profiled: WeakKeyDictionary[Counts | Summary, Profiler] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def part_markers(
         for code, cells in enumerate(parts):
             codes[cells.get(name, [])] = code
         if source := _source(project, name):
-            found[name] = profiles(source, codes, part)
+            found[name] = Profiler(codes).profiles(source, part)
     every = set(range(max(len(parts), 2)))
     return [_markers(project, found, {c}, every - {c}, most) for c in range(len(parts))]
 
@@ -117,9 +117,9 @@ def _by_node(project: Project, progress: Progress) -> dict[str, Profiles]:
     for name, part in progress.split(placed(project)):
         if source := _source(project, name):
             nodes, kept = typed_nodes(project, name), _profiled.get(source)
-            if kept is None or not np.array_equal(kept[0], nodes):
-                kept = _profiled[source] = nodes, profiles(source, nodes, part)
-            found[name] = kept[1]
+            if kept is None or not np.array_equal(kept.codes, nodes):
+                kept = _profiled[source] = Profiler(nodes)
+            found[name] = kept.profiles(source, part)
     return found
 
 

@@ -189,7 +189,7 @@ def _novel_groups(project: Project) -> Iterator[Doubt]:
                 0.4 + 0.5 * len(cells) / (len(cells) + 50),
                 f"Group {index + 1} in {name}",
                 f'{len(cells):,} unknown cells, nearest "{tree[nearest].name}".{genes}',
-                edits.home_for_novel_group(project, name, index),
+                None,
                 {name: cells},
                 (name, sorted(group.genes[:3])),
             )

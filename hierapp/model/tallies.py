@@ -9,7 +9,9 @@ import numpy as np
 
 from hierapp.model.annotation import Status
 from hierapp.model.project import Project
-from hierapp.model.tree import NO_NODE, Label, Tree
+from hierapp.model.tree import NO_NODE, ROOT, Label, Tree
+
+STRAY_SHARE = 0.05
 
 _own_sizes: WeakKeyDictionary[Project, dict[str, np.ndarray]] = WeakKeyDictionary()
 
@@ -85,6 +87,14 @@ def types_among(project: Project, cells: Mapping[str, np.ndarray]) -> list[tuple
     nodes = [typed_nodes(project, name)[positions] for name, positions in cells.items()]
     found, sizes = np.unique(np.concatenate([np.empty(0, np.int32), *nodes]), return_counts=True)
     return [(int(found[i]), int(sizes[i])) for i in np.argsort(-sizes) if found[i] != NO_NODE]
+
+
+def type_of_all(project: Project, cells: Mapping[str, np.ndarray]) -> int:
+    """The deepest type true of these cells, but for a few strays; of novel cells, the root."""
+    types, strays = types_among(project, cells), STRAY_SHARE * count(cells)
+    if count(cells) - sum(size for _, size in types) > strays:
+        return ROOT
+    return project.tree.common_ancestor(node for node, size in types if size > strays)
 
 
 def count(cells: Mapping[str, np.ndarray]) -> int:

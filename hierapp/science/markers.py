@@ -14,6 +14,7 @@ from hierapp.science.expression import log_normalised, membership, with_values
 
 # Added to a gene's variance, so that a gene seen in a handful of cells is no marker.
 VARIANCE_FLOOR = 0.25
+CELLS_PER_GROUP = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,19 +51,46 @@ class Profiles:
         return Profile(int(self.sizes[rows].sum()), self.sums[rows].sum(axis=0))
 
 
-def profiles(source: Counts | Summary, codes: np.ndarray, progress: Progress) -> Profiles:
-    """`codes` gives each cell's group, and is negative for cells to leave out."""
-    present, sizes = np.unique(codes[codes >= 0], return_counts=True)
-    groups = np.where(codes >= 0, np.searchsorted(present, codes), -1)
-    if isinstance(source, Summary):
-        return Profiles(present, sizes, _sums_from_summary(source, groups, sizes))
-    sums = np.zeros((len(present), 3, source.n_genes), np.float32)
-    for rows, piece in source.pieces(progress):
-        logged, members = log_normalised(piece), membership(groups[rows], len(present))
-        for moment, values in enumerate((logged.data, logged.data**2, np.sign(logged.data))):
-            summed = (members @ with_values(logged, values)).tocoo()
-            sums[summed.row, moment, summed.col] += summed.data
-    return Profiles(present, sizes, sums)
+class Profiler:
+    """Large groups are told from a sample. If it is cancelled, it resumes where it stopped."""
+
+    def __init__(self, codes: np.ndarray) -> None:
+        """`codes` gives each cell's group, and is negative for cells to leave out."""
+        self.codes = codes
+        self._present, self._sizes = np.unique(codes[codes >= 0], return_counts=True)
+        self._sums: np.ndarray | None = None
+        self._blocks_done = 0
+
+    def profiles(self, source: Counts | Summary, progress: Progress) -> Profiles:
+        if isinstance(source, Counts):
+            self._add_blocks(source, progress)
+        elif self._sums is None:
+            self._sums = _sums_from_summary(source, self._groups(), self._sizes)
+        assert self._sums is not None
+        return Profiles(self._present, self._sizes, self._sums)
+
+    def _groups(self) -> np.ndarray:
+        return np.where(self.codes >= 0, np.searchsorted(self._present, self.codes), -1)
+
+    def _add_blocks(self, counts: Counts, progress: Progress) -> None:
+        if self._sums is None:
+            self._sums = np.zeros((len(self._sizes), 3, counts.n_genes), np.float32)
+        if self._blocks_done == len(counts.blocks):
+            return
+        groups, draws = self._groups(), np.random.default_rng(0).random(len(self.codes))
+        groups[draws * np.append(self._sizes, 0)[groups] > CELLS_PER_GROUP] = -1
+        weights = self._sizes / np.bincount(groups[groups >= 0], minlength=len(self._sizes))
+        by_block = np.split(groups, np.cumsum([len(block.row_ends) for block in counts.blocks]))
+        for at in progress.over(range(self._blocks_done, len(counts.blocks))):
+            if (wanted := by_block[at] >= 0).any():
+                logged = log_normalised(counts.blocks[at].unpack(counts.n_genes)[wanted])
+                members = membership(by_block[at][wanted], len(self._sizes))
+                for moment, values in enumerate(
+                    (logged.data, logged.data**2, np.sign(logged.data))
+                ):
+                    summed = (members @ with_values(logged, values)).tocoo()
+                    self._sums[summed.row, moment, summed.col] += summed.data * weights[summed.row]
+            self._blocks_done += 1
 
 
 def effect_sizes(inside: Profile, outside: Profile) -> np.ndarray:

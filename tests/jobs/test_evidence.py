@@ -15,9 +15,11 @@ from hierapp.jobs.cell_evidence import (
 from hierapp.jobs.markers import dots, node_markers
 from hierapp.model import edits
 from hierapp.model.counts import Counts
-from hierapp.model.errors import UserError
+from hierapp.model.errors import Cancelled, UserError
+from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
 from hierapp.model.tallies import cells_below, count
+from hierapp.science.markers import Profiler
 from hierapp.science.simulation import Tissue
 from tests.curation import KINDS, known_project, node, switched_on, truly
 
@@ -63,6 +65,22 @@ def test_dots_and_violins_show_the_true_means_and_follow_a_relabelling(project):
         assert found.detected[0, 0] == pytest.approx(np.mean(truth > 0))
     values = gene_values(project, "SIM7")["fine"]
     assert values == pytest.approx(logged(project, "fine", None)[:, 6], rel=1e-4)
+
+
+def test_a_sampled_pass_that_is_cancelled_resumes_to_the_same_profile(project, monkeypatch):
+    monkeypatch.setattr("hierapp.science.markers.CELLS_PER_GROUP", 100)
+    rows = project.datasets["fine"].counts.take()
+    counts, codes = Counts.of([rows[:70], rows[70:140], rows[140:]]), np.zeros(200, int)
+
+    def cancel(stage, done):
+        if done > 0.5:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        (profiler := Profiler(codes)).profiles(counts, Progress(cancel))
+    resumed = profiler.profiles(counts, SILENT).pooled([0])
+    assert np.array_equal(resumed.sums, Profiler(codes).profiles(counts, SILENT).sums[0])
+    assert resumed.mean.sum() == pytest.approx(logged(project, "fine", None).sum() / 200, rel=0.03)
 
 
 def test_novel_against_accepted_gives_welchs_test_within_the_sample(project, monkeypatch):

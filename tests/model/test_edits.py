@@ -9,7 +9,7 @@ from hierapp.model.agreement import Agreement
 from hierapp.model.comparison import compare
 from hierapp.model.doubts import Kind, doubts, let_stand
 from hierapp.model.errors import UserError
-from hierapp.model.tallies import branch_sizes, cells_below, count
+from hierapp.model.tallies import branch_sizes, cells_below, count, type_of_all
 from hierapp.model.tree import NO_NODE, ROOT, Evidence, Label
 from tests.curation import known_project, misplaced, node, parent_of, truly
 
@@ -90,9 +90,9 @@ def test_relabelling_keeps_the_original_column_and_drops_an_emptied_label(projec
 def test_a_novel_group_named_as_a_type_teaches_only_its_own_cells(project):
     cells = edits.novel_cells(project, "sample", 0)
     assert np.array_equal(cells, truly(project, "sample", "Mast cell"))
-    home = edits.home_for_novel_group(project, "sample", 0)
+    home = type_of_all(project, {"sample": cells})
     after = edits.name_types(project, [("Mast", {"sample": cells})], home)
-    assert parent_of(after, "Mast") == "Myeloid"
+    assert parent_of(after, "Mast") == "All cells"
     assert np.array_equal(np.flatnonzero(after.labelled_nodes("sample") != NO_NODE), cells)
     assert Kind.NOVEL not in {doubt.kind for doubt in doubts(after, cell_ontology())}
 

@@ -11,12 +11,11 @@ from hierapp.gui.questions import present
 from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted
 from hierapp.gui.widgets import PlainLabel
-from hierapp.jobs.cell_evidence import nearest_type
 from hierapp.model import edits
 from hierapp.model.edits import Cells
 from hierapp.model.errors import UserError
-from hierapp.model.tallies import count
-from hierapp.model.tree import ROOT, Tree
+from hierapp.model.tallies import count, type_of_all
+from hierapp.model.tree import Tree
 
 
 def relabel_selection(session: Session, parent: QWidget) -> None:
@@ -35,12 +34,9 @@ def relabel_selection_as(session: Session, tree: Tree, node: int) -> None:
     session.edit(title, lambda project: edits.relabel_cells(project, cells, node))
 
 
-def name_selection(session: Session, parent: QWidget, home: int | None = None) -> None:
-    """`home` is the parent to suggest; by default, that of the cells' nearest type."""
-    cells, project = session.selection.cells, session.project
-    if home is None:
-        home = project.tree[nearest_type(project, cells)].parent or ROOT
-    present(NewType(session, parent, cells, home))
+def name_selection(session: Session, parent: QWidget) -> None:
+    cells = session.selection.cells
+    present(NewType(session, parent, cells, type_of_all(session.project, cells)))
 
 
 class Naming(Question):

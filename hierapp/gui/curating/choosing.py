@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QApplication,
@@ -73,6 +73,8 @@ class Chooser(Question, Generic[T]):
         self.search.textChanged.connect(self._fill)
         self.list.currentRowChanged.connect(self._describe)
         self.list.itemDoubleClicked.connect(self.ok.click)
+        self.list.setIconSize(QSize(14, 14))
+        self.list.setSpacing(1)
         self.resize(460, 480)
         self._fill()
 

@@ -17,7 +17,7 @@ from hierapp.gui.widgets import ElidedLabel, PlainLabel
 from hierapp.jobs.cell_evidence import divide
 from hierapp.jobs.markers import Marker, part_markers
 from hierapp.model.edits import Cells
-from hierapp.model.tallies import cells_below, cells_except, count, types_among
+from hierapp.model.tallies import cells_below, cells_except, count, type_of_all
 
 ABOUT = (
     "Name the parts that should become types. A part left unnamed stays as it is, and parts with "
@@ -28,10 +28,7 @@ ABOUT = (
 def cluster_selection(session: Session, parent: QWidget) -> None:
     project, selection = session.project, session.selection
     cells = selection.cells or cells_below(project, selection.nodes)
-    types = types_among(project, cells)
-    # A lasso always catches a few strays, which should not drag the parent up to the root.
-    main = [node for node, size in types if size >= 0.05 * count(cells)]
-    present(Clusters(session, parent, cells, project.tree.common_ancestor(main)))
+    present(Clusters(session, parent, cells, type_of_all(project, cells)))
 
 
 def split_node(session: Session, parent: QWidget, node: int) -> None:

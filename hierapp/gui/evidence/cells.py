@@ -102,10 +102,11 @@ def columns(project: Project, cells: Cells) -> dict[str, Column]:
 
     names = joined(lambda name: np.array(project.datasets[name].cells, dtype=object)).tolist()
     sources = np.repeat(np.arange(len(cells)), [len(at) for at in cells.values()])
+    types = [k.name if k.node is None else project.tree[k.node].name for k in outcomes.kinds]
     found = {
         "Cell": Column(names),
         "Dataset": Column(Categories.coded(list(cells), sources)),
-        "Type": Column(Categories.coded([k.name for k in outcomes.kinds], joined(outcomes.of))),
+        "Type": Column(Categories.coded(types, joined(outcomes.of))),
     }
     statuses = Categories.coded([s.name.lower() for s in Status], joined(annotated("status"), -1))
     if statuses.values:

@@ -27,7 +27,7 @@ class Composition(ScopedPanel):
     def refresh(self) -> None:
         project, nodes = self.session.project, self.scoped_nodes()
         options = [("All datasets", None), *((name, name) for name in placed(project))]
-        samples = [name for name in project.annotations if name not in project.labels]
+        samples = [name for name in project.annotations if project.datasets[name].batch_column]
         name = self.dataset.offer(options, samples[-1] if samples else None)
         names = [name] if name else placed(project)
         titles = {title: None for each in names for title in usable_columns(project.datasets[each])}

@@ -104,7 +104,7 @@ class Review(LivePanel):
         session, tree, other = self.session, self.session.project.tree, doubt.remedy
         if doubt.kind == Kind.NOVEL:
             return [
-                Action("Make it a type…", partial(curating.name_selection, session, self, other)),
+                Action("Make it a type…", partial(curating.name_selection, session, self)),
                 Action("Relabel as…", partial(curating.relabel_selection, session, self)),
             ]
         if doubt.kind == Kind.ONTOLOGY:

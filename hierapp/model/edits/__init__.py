@@ -6,7 +6,6 @@ An edit that cannot be made raises UserError. One that makes a node gives it `tr
 from hierapp.model.edits.cells import (
     Cells,
     exclude_cells,
-    home_for_novel_group,
     name_types,
     novel_cells,
     relabel_cells,
@@ -34,7 +33,6 @@ __all__ = [
     "dismiss",
     "exclude_cells",
     "group",
-    "home_for_novel_group",
     "merge",
     "move",
     "move_label",

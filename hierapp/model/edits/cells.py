@@ -13,7 +13,7 @@ from hierapp.model.edits.details import changed, require_nodes
 from hierapp.model.edits.structure import add
 from hierapp.model.errors import UserError
 from hierapp.model.project import Project
-from hierapp.model.tree import ROOT, Label, unused_name
+from hierapp.model.tree import Label, unused_name
 
 # Positions of cells, by dataset name.
 Cells = Mapping[str, np.ndarray]
@@ -71,14 +71,6 @@ def name_types(project: Project, parts: Sequence[tuple[str, Cells]], parent: int
 def novel_cells(project: Project, name: str, group: int) -> np.ndarray:
     annotation = project.annotations[name]
     return np.flatnonzero((annotation.groups == group) & (annotation.status == Status.NOVEL))
-
-
-def home_for_novel_group(project: Project, name: str, group: int) -> int:
-    """Beside its nearest type, or inside it if that is a whole branch."""
-    tree, nearest = project.tree, project.annotations[name].novel_groups[group].nearest_node
-    if nearest not in tree:
-        return ROOT
-    return nearest if tree.children(nearest) else tree[nearest].parent or ROOT
 
 
 def with_labels(project: Project, name: str, labels: Categories | None) -> Project:
