@@ -1,4 +1,5 @@
 # The one-folder application. build.py runs this, after drawing the icon into the work folder.
+import re
 import sys
 from pathlib import Path
 
@@ -10,8 +11,12 @@ ROOT = Path(SPECPATH).parent
 ICON = str(ROOT / "build" / "hierapp.png") if sys.platform != "linux" else None
 # Libraries import these only for features that hierapp does not use. readline is also GPL.
 UNUSED = ["hypothesis", "IPython", "mypy", "pytest", "_pytest", "readline", "tkinter"]
-# For those who build or test torch itself.
-UNUSED_FOLDERS = ("torch/include/", "torch/test/", "torch/share/", "torch/bin/test_")
+# Tools for torch's own developers, and Qt's plug-ins for the network, for screens without a desktop
+# and for GTK, whose libraries must be the system's own.
+UNUSED_FILES = re.compile(
+    r"torch/(include|test|share|bin/(?!torch_shm_manager))|__pycache__"
+    r"|plugins/(tls|networkinformation|egldeviceintegrations|generic)/|qgtk3|qvnc|qeglfs"
+)
 
 analysis = Analysis(
     [str(ROOT / "installer" / "launch.py")],
@@ -37,18 +42,15 @@ def program(name, console):
     )
 
 
-def is_used(entry):
-    path = Path(entry[0])
-    # A link to a library of the same name elsewhere is only as useful as that library.
-    real = Path(entry[1]) if entry[2] == "SYMLINK" else path
-    return not real.as_posix().startswith(UNUSED_FOLDERS) and "__pycache__" not in path.parts
+def is_used(name, source, kind):
+    return not UNUSED_FILES.search(Path(source if kind == "SYMLINK" else name).as_posix())
 
 
 # Windows needs one program for the command line, and one that opens no console behind the window.
 programs = [program("hierapp", console=sys.platform != "darwin")]
 if sys.platform == "win32":
     programs.append(program("hierapp-window", console=False))
-files = [entry for entry in (*analysis.binaries, *analysis.datas) if is_used(entry)]
+files = [entry for entry in (*analysis.binaries, *analysis.datas) if is_used(*entry)]
 folder = COLLECT(*programs, files, name="hierapp")
 
 if sys.platform == "darwin":

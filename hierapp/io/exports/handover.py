@@ -42,9 +42,12 @@ def handed_over(project: Project) -> Project:
         cells = _cells_needed(old)
         labels[alias] = Categories.coded(texts, old.codes[cells])
         datasets[alias] = _bare(project.datasets[name], alias, labels[alias])
-        summary, columns = _blurred(name, embedding.summary), Columns.of(datasets[alias])
         embeddings[alias] = Embedding(
-            embedding.latent, summary, embedding.genes_found, columns
+            embedding.latent,
+            _blurred(name, embedding.summary),
+            embedding.genes_found,
+            Columns.of(datasets[alias]),
+            embedding.batches,
         ).take(cells)
         if name in project.layouts:
             layouts[alias] = project.layouts[name][cells]

@@ -1,3 +1,4 @@
+import os
 import sqlite3
 import subprocess
 import sys
@@ -20,8 +21,10 @@ from hierapp.model.project import Project
 from hierapp.model.settings import BuildSettings, Settings
 from tests.io.handmade import SAMPLE, STUDY, contents, handmade, renamed
 
+POSIX_NAMES = ["a?b=c.hier", "x" * 220 + ".hier"] if os.name == "posix" else []
 
-@pytest.mark.parametrize("name", ["a.hier", "ü ?#%20.hier", "x" * 220 + ".hier"])
+
+@pytest.mark.parametrize("name", ["a.hier", "ü #%20&.hier", *POSIX_NAMES])
 @pytest.mark.parametrize("make", [Project, handmade])
 def test_a_project_reopens_exactly_as_saved(tmp_path, make, name):
     bundle.save(make(), tmp_path / name)
