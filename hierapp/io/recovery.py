@@ -78,6 +78,7 @@ class Recovery:
         opening = (
             database.creating(self.path, 0o600) if held is None else database.updating(self.path)
         )
+        self._stock = None  # After a failure, the next copy is written anew.
         with opening as target:
             packed.write(target, SILENT)
         self._stock = packed.stock

@@ -112,3 +112,13 @@ def test_edits_made_after_the_drive_has_gone_are_kept_whole(path, folder):
     restored, _ = Recovery(folder, recovery.path.name).restore()
     assert contents(restored) == contents(project)
     assert restored.datasets[SAMPLE].counts
+
+
+def test_a_copy_that_was_damaged_is_written_anew(folder):
+    recovery = Recovery(folder)
+    recovery.keep(project := handmade())
+    recovery.path.write_bytes(b"")
+    with pytest.raises(UserError):
+        recovery.keep(renamed(project))
+    recovery.keep(renamed(project))
+    assert contents(recovery.restore()[0]) == contents(renamed(project))
