@@ -66,7 +66,10 @@ def guess_columns(dataset: Dataset) -> Dataset:
         for title, values in dataset.columns.items()
         if title != labels and 1 < len(values.values) <= max(2, dataset.n_cells // 5)
     ]
-    return choose_columns(dataset, labels, _best(divided, BATCH_NAMES))
+    # Cells with no batch would all be taken for one, so a column with many gaps comes last.
+    complete = [t for t in divided if dataset.columns[t].sizes.sum() >= 0.9 * dataset.n_cells]
+    batch = _best(complete, BATCH_NAMES) or _best(divided, BATCH_NAMES)
+    return choose_columns(dataset, labels, batch)
 
 
 def proposed_not_types(labels: Categories) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from hierapp.model.errors import UserError
 
 
 def dataset(measures=None, **columns):
-    named = {title: Categories.of(texts * 10) for title, texts in columns.items()}
+    named = {title: Categories.of(texts * (20 // len(texts))) for title, texts in columns.items()}
     return Dataset("d", tuple(map(str, range(20))), (), (), None, named, measures or {})
 
 
@@ -27,6 +27,7 @@ def dataset(measures=None, **columns):
         ),
         ({"label": ["0", "1"], "batch": ["a", "a"], "donor_id": ["a", "b"]}, "label", "donor_id"),
         ({"cell_type": ["unknown", None], "my.annotation": ["T", "B"]}, "my.annotation", None),
+        ({"donor": ["a", "b", None, None], "condition": ["a", "b"]}, None, "condition"),
     ],
 )
 def test_columns_are_guessed_by_name(columns, labels, batch):

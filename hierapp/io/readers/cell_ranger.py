@@ -68,7 +68,8 @@ def read_folder(member: Path) -> Source:
             f"{len(barcodes):,} barcodes are listed. Take all three files from the same run."
         )
     ids, *others = zip(*rows[-n_genes:], strict=False)
-    features = Features(others[0] if others else ids, ids, others[1] if len(others) > 1 else None)
+    kinds = others[1] if len(others) > 1 else None
+    features = Features(others[0], ids, kinds) if others else Features(ids)
     cells = [line.split("\t")[0].strip().strip('"') for line in barcodes[-n_cells:]]
     stored = Matrix(matrix.name, features, partial(matrix_market.cell_pieces, matrix, genes_first))
     return _source("Cell Ranger (folder)", matrix, cells, [stored])

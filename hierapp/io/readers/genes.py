@@ -35,25 +35,24 @@ class Identities:
 
 
 def identify(names: Sequence[str], ids: Sequence[str] | None = None) -> Identities:
+    """`ids` only stand in for lost names, so that a copy of the file without them matches it."""
     symbols = _table("symbols")
     shown = [name.strip() for name in names]
     upper = [name.upper() for name in shown]
     unknown = [at for at, name in enumerate(upper) if name not in symbols]
-    if not unknown or (ids is not None and not _describe_the_same_genes(ids, upper)):
-        ids = None
-    present, by_id, repeats = set(upper), 0, {}
     first_of = {name: at for at, name in enumerate(upper)} if unknown else {}
+    by_id, repeats, dates = 0, {}, []
     for at in unknown:
         name = upper[at]
-        in_name = ENSEMBL_ID.search(name)
-        gene = in_name or (ids is not None and ENSEMBL_ID.search(ids[at].upper()))
-        symbol = _table("ids").get(gene[0]) if gene else None
-        if symbol and (in_name or symbol.upper() not in present):
-            upper[at], by_id = symbol.upper(), by_id + 1
-            shown[at] = symbol if in_name else shown[at]
-        elif in_name:
-            upper[at] = in_name[0]
-        elif (base := REPEAT_SUFFIX.sub("", name)) != name and base in present:
+        if DATE.fullmatch(name):
+            dates.append(shown[at])
+        if ids and (not name or DATE.fullmatch(name)) and ENSEMBL_ID.match(ids[at]):
+            name = ids[at]
+        if gene := ENSEMBL_ID.search(name):
+            symbol = _table("ids").get(gene[0])
+            shown[at], upper[at] = (symbol, symbol.upper()) if symbol else (name, gene[0])
+            by_id += bool(symbol)
+        elif (base := REPEAT_SUFFIX.sub("", name)) != name and base in first_of:
             repeats[at] = first_of[base]
         else:
             upper[at] = _undecorated(name)
@@ -73,10 +72,11 @@ def identify(names: Sequence[str], ids: Sequence[str] | None = None) -> Identiti
     notes = [f"Genes identified {how}: {n:,}." for how, n in tallies.items() if n]
     if n_repeats := len(keys) - len(set(keys)):
         notes.append(f"Repeats of a gene that were added together: {n_repeats:,}.")
-    if dates := [shown[at] for at in unknown if DATE.fullmatch(upper[at])]:
+    if dates:
+        outcome = "Their ids were used." if ids else "They match no gene: use the original file."
         notes.append(
-            f"Gene names that a spreadsheet made into dates, and that match no gene: "
-            f"{len(dates):,} ({', '.join(dates[:4])}). Use the original file if you need them."
+            f"Gene names that a spreadsheet made into dates: {len(dates):,} "
+            f"({', '.join(dates[:4])}). {outcome}"
         )
     return Identities(keys, shown, notes)
 
@@ -95,16 +95,6 @@ def _undecorated(name: str) -> str:
     as_before_r = name[1:] if name[:1] == "X" and name[1:2].isdigit() else name
     as_before_r = as_before_r.replace(".", "-").replace(" ", "-")
     return as_before_r if as_before_r in _table("symbols") else name
-
-
-def _describe_the_same_genes(ids: Sequence[str], names: Sequence[str]) -> bool:
-    """False where the ids are mere placeholders, or are out of step with the symbols."""
-    agreeing = []
-    for at in range(0, len(ids), max(1, len(ids) // 500)):
-        gene = ENSEMBL_ID.search(ids[at].upper())
-        if gene and names[at] in _table("symbols"):
-            agreeing.append(_table("ids").get(gene[0], "").upper() == names[at])
-    return sum(agreeing) >= len(agreeing) / 2
 
 
 def _current_symbols(old: set[str], taken: set[str]) -> dict[str, str]:

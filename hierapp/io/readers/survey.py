@@ -103,7 +103,7 @@ class _Reading:
         positions = self.genes.tolist()
         self.identities = identify(
             [features.names[at] for at in positions],
-            None if features.ids is None else [features.ids[at] for at in positions],
+            [features.ids[at] for at in positions] if features.ids else None,
         )
         if self.identities.keys.count("") > len(positions) / 2:
             raise UserError("Its genes have no names. Ask for a copy with their symbols or ids.")

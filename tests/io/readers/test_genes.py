@@ -40,13 +40,9 @@ def test_repeats_that_were_made_unique_are_one_gene():
     assert identify(["TBCE", "TBCE-1", "TBCE.1"]).keys == ["TBCE"] * 3
 
 
-def test_an_id_names_a_gene_whose_symbol_is_unknown():
-    found = identify(["CD4", "Old name"], ["ENSG00000010610", "ENSG00000090382"])
-    assert (found.keys, found.names) == (["CD4", "LYZ"], ["CD4", "Old name"])
-
-
-def test_ids_that_contradict_the_symbols_are_not_used():
-    assert identify(["CD4", "IL8"], ["ENSG00000000003", "ENSG00000000005"]).keys == ["CD4", "CXCL8"]
+def test_ids_stand_in_for_lost_names_only():
+    ids = ["ENSG00000010610", "ENSG00000168385", "ENSG00000090382"]
+    assert identify(["", "2-Sep", "RP11-1.2"], ids).keys == ["CD4", "SEPTIN2", "RP11-1.2"]
 
 
 def test_dates_are_pointed_out():
