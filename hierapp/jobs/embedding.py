@@ -122,7 +122,9 @@ def _embed(
     )
     groups = by_first_cell(labels.codes) if labels else np.zeros(dataset.n_cells, np.int32)
     summary = summarise(counts, groups, reference.settings.seed, progress.part(0.3, 1))
-    return Embedding(latent, summary, len(columns) / len(reference.genes), Columns.of(dataset))
+    own_batches = dataset.batches().astype(np.int32) if dataset.batch_column else None
+    found = len(columns) / len(reference.genes)
+    return Embedding(latent, summary, found, Columns.of(dataset), own_batches)
 
 
 def _common_genes(datasets: Sequence[Dataset]) -> list[str]:

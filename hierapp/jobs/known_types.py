@@ -24,7 +24,7 @@ EXAMINED_CELLS = 3000
 # A parent is a type of its own if this many of its cells, and this share, fit none of its children.
 FEWEST_UNCOVERED = 10
 SMALLEST_UNCOVERED_SHARE = 0.1
-UNCOVERED_NOVELTY = 0.7
+UNCOVERED_DISTANCE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +57,9 @@ def known_types(project: Project, seed: int, progress: Progress) -> KnownTypes:
         filter(coarse.get, coarse), key=lambda name: -max(map(depth.__getitem__, coarse[name]))
     )
     for name, part in progress.split(order):
-        cells = _uncovered(project, name, known, coarse[name], seed, part)
-        if len(cells):
-            examples[name][cells] = labelled[name][cells]
+        sorted_out = _sorted_out(project, name, known, coarse[name], seed, part)
+        if np.any(sorted_out != NO_NODE):
+            examples[name] = np.where(sorted_out == NO_NODE, examples[name], sorted_out)
             known = _pooled(project, examples)
     return known
 
@@ -84,24 +84,32 @@ def _pooled(project: Project, examples: Mapping[str, np.ndarray]) -> KnownTypes:
     return KnownTypes(nodes.tolist(), pooled(sources), examples)
 
 
-def _uncovered(
+def _sorted_out(
     project: Project, name: str, known: KnownTypes, parents: set[int], seed: int, progress: Progress
 ) -> np.ndarray:
-    """Cells that are labelled as one of `parents`, and like none of the types below it."""
+    """The types of cells labelled as one of `parents` that the types below it do not cover.
+
+    Cells like none of those types become examples of the parent itself. The rest become examples
+    of the type that they are like, or the parent would win them all by being from their dataset.
+    """
     # Summaries alone, so that a reference gives the same answers once its counts are gone.
-    dataset = replace(project.datasets[name], counts=None, batch_column=None)
+    dataset = replace(project.datasets[name], counts=None)
     embedding = project.embeddings[name]
     nodes = project.labelled_nodes(name)
     examined = even_sample(nodes, EXAMINED_CELLS, np.random.default_rng(seed))
     panel = panel_for(known.profiles, dataset.genes, embedding.summary)
-    unlike = np.zeros(len(nodes), dtype=bool)
+    likeliest, distance = np.full(len(nodes), NO_NODE), np.zeros(len(nodes))
     for cells, sample in samples(dataset, embedding, panel, examined, seed, progress):
-        prediction = predict(panel.profiles, sample, allowed_types(project, known, nodes[cells]))
-        unlike[cells] = prediction.novelty > UNCOVERED_NOVELTY
-    uncovered = [np.empty(0, int)]
+        allowed = allowed_types(project, known, nodes[cells])
+        prediction = predict(panel.profiles, sample, allowed)
+        likeliest[cells] = np.take(
+            known.nodes, np.where(allowed, prediction.chances, -1).argmax(axis=1)
+        )
+        distance[cells] = prediction.clusters.distance[sample.clusters]
+    types = np.full(len(nodes), NO_NODE)
     for parent in parents:
         members = examined[nodes[examined] == parent]
-        left = members[unlike[members]]
-        if len(left) >= max(FEWEST_UNCOVERED, SMALLEST_UNCOVERED_SHARE * len(members)):
-            uncovered.append(left)
-    return np.concatenate(uncovered)
+        unlike = distance[members] > UNCOVERED_DISTANCE
+        if unlike.sum() >= max(FEWEST_UNCOVERED, SMALLEST_UNCOVERED_SHARE * len(members)):
+            types[members] = np.where(unlike, parent, likeliest[members])
+    return types

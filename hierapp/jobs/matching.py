@@ -16,6 +16,7 @@ from hierapp.model.project import Project
 from hierapp.model.reference import Matches
 from hierapp.model.tree import Label
 from hierapp.science.classifying.combined import predict
+from hierapp.science.classifying.pooling import Source, pooled
 from hierapp.science.classifying.profiles import Profiles, profiles_of
 from hierapp.science.classifying.sample import panel_for
 from hierapp.science.expression import by_first_cell, even_sample, group_means
@@ -28,6 +29,8 @@ from hierapp.science.neighbours import nearest
 
 JUDGED_CELLS = 2500
 RECALL_NEIGHBOURS = 10
+# A novel cell still says which label it is nearest to, but too weakly to place its own there.
+NOVEL_VOTE = 0.4
 
 
 def in_content_order(datasets: Iterable[Dataset]) -> list[Dataset]:
@@ -51,14 +54,14 @@ class _Study:
         self.judged = even_sample(self.types, size, np.random.default_rng(seed))
 
     def shares_by(self, profiles: Profiles, seed: int, progress: Progress) -> np.ndarray:
-        """Its labels x another dataset's. A novel cell is taken for none of them."""
+        """Its labels x another dataset's."""
         panel = panel_for(profiles, self.dataset.genes, self.embedding.summary)
         votes = np.zeros((len(self.judged), len(profiles.sizes)))
         for cells, sample in samples(
             self.dataset, self.embedding, panel, self.judged, seed, progress
         ):
             prediction = predict(panel.profiles, sample)
-            known = np.clip(2.5 - 1.25 * prediction.novelty, 0, 1)
+            known = np.interp(prediction.novelty, (1, 1.6), (1, NOVEL_VOTE))
             votes[np.searchsorted(self.judged, cells), prediction.chances.argmax(axis=1)] = known
         return group_means(self.types[self.judged], len(self.labels), votes)
 
@@ -96,9 +99,9 @@ def match(project: Project, added: Collection[str], seed: int, progress: Progres
     sizes = np.concatenate([study.profiles.sizes for study in studies])
     overlaps, start = Overlaps(shares, owners, sizes), project.tree
     tree = place_labels(start, labels, relations_of(overlaps), progress.part(0.85, 0.95))
-    latent = np.vstack([study.profiles.latent_means for study in studies])
-    homes = np.array([tree.node_of[label] for label in labels])
-    centres = {int(node): latent[homes == node].mean(axis=0) for node in np.unique(homes)}
+    nodes, homes = np.unique([tree.node_of[label] for label in labels], return_inverse=True)
+    sources = [Source(study.profiles, homes[owners == i]) for i, study in enumerate(studies)]
+    centres = dict(zip(nodes.tolist(), pooled(sources).places, strict=True))
     tree = with_families(tree, centres, {node.id for node in tree.nodes if node.id not in start})
     random = np.random.default_rng(seed)
     tree = with_evidence(tree, start, labels, overlaps, random, progress.part(0.95, 1))

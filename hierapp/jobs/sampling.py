@@ -31,7 +31,8 @@ def samples(
 ) -> Iterator[tuple[np.ndarray, Sample]]:
     """Each of `cells` once, with its position. Without counts, the summary stands in."""
     random = np.random.default_rng(seed)
-    lots = _lots(cells, dataset.batches()[cells], random)
+    batches = np.zeros_like(cells) if embedding.batches is None else embedding.batches[cells]
+    lots = _lots(cells, batches, random)
     passes = np.cumsum([len(lot) for lot in lots]) // CELLS_PER_PASS
     for number, part in progress.split(np.unique(passes)):
         together = [lot for lot, its_pass in zip(lots, passes, strict=True) if its_pass == number]

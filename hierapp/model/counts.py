@@ -118,4 +118,5 @@ def _narrowed(values: np.ndarray) -> np.ndarray:
 
 
 def _pack(array: np.ndarray) -> bytes:
-    return zstandard.compress(array.tobytes(), level=1)
+    # The copy lets go of the worst-case buffer that compressing allocates.
+    return bytes(memoryview(zstandard.compress(array.tobytes(), level=1)))

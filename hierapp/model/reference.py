@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -60,12 +60,15 @@ class Embedding:
     summary: Summary
     # The share of the reference's genes that the dataset has.
     genes_found: float
-    columns: Columns = Columns()
+    columns: Columns = field(default_factory=Columns)
+    # Each cell's batch, numbered from 0; None if there is only one.
+    batches: np.ndarray | None = None
 
     def take(self, cells: np.ndarray) -> Embedding:
         summary = self.summary
         kept = replace(summary, groups=summary.groups[cells], scores=summary.scores[cells])
-        return replace(self, latent=self.latent[cells], summary=kept)
+        batches = None if self.batches is None else self.batches[cells]
+        return replace(self, latent=self.latent[cells], summary=kept, batches=batches)
 
 
 @dataclass(frozen=True, eq=False)

@@ -103,6 +103,7 @@ def _embedding_fits(embedding: Embedding, dataset: Dataset) -> bool:
     return (
         all(table.ndim == 2 for table in tables)
         and len(embedding.latent) == len(summary.scores) == dataset.n_cells
+        and (embedding.batches is None or _are_codes(embedding.batches, dataset.n_cells, 0, 2**24))
         and _are_codes(summary.groups, dataset.n_cells, MISSING, len(summary.means))
     )
 

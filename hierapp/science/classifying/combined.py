@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from hierapp.science.classifying.correction import gene_effects, say_of
-from hierapp.science.classifying.novelty import novelty_of
-from hierapp.science.classifying.profiles import Profiles
-from hierapp.science.classifying.sample import TELLING_GENES, Sample
+from hierapp.science.classifying.novelty import Novelty, novelty_of
+from hierapp.science.classifying.profiles import TELLING_GENES, Profiles
+from hierapp.science.classifying.sample import Sample
 from hierapp.science.expression import group_means
 from hierapp.science.structure import principal_axes, softmax
 from hierapp.science.summaries import VARIANCE_FLOOR
@@ -37,14 +37,16 @@ class Prediction:
     chances: np.ndarray  # cells x types
     # Above 1 is novel.
     novelty: np.ndarray
-    # Cells x genes would be too large, so for each cluster: its expression above its nearest type.
-    excess: np.ndarray
+    clusters: Novelty
 
 
 def predict(profiles: Profiles, sample: Sample, allowed: np.ndarray | None = None) -> Prediction:
     """With `allowed` (cells x types), the batch is read on the understanding that cells are of
     those types; the chances that come back are still for every type."""
-    barred = np.float32(0) if allowed is None else np.where(allowed, np.float32(0), np.float32(-50))
+    if allowed is None:
+        allowed = np.ones((1, len(profiles.sizes)), dtype=bool)
+    barred = np.where(allowed, np.float32(0), np.float32(-1e4))
+    rivals = (allowed.T.astype(np.float32) @ allowed > 0) | np.eye(allowed.shape[1], dtype=bool)
     logged, means = sample.logged[:, :TELLING_GENES], profiles.means[:, :TELLING_GENES]
     axes, noise = _shared_variation(profiles)
     by_latent = np.log(_latent_chances(profiles, sample.latent) + EPS)
@@ -53,12 +55,12 @@ def predict(profiles: Profiles, sample: Sample, allowed: np.ndarray | None = Non
     trust = _breadth(profiles, softmax(logits + barred).sum(axis=0))
     logits += trust * LATENT_WEIGHT * by_latent
 
-    def judged(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def judged(logits: np.ndarray) -> Novelty:
         chances = softmax(logits + barred)
         by_cluster = group_means(sample.clusters, len(sample.cluster_sizes), chances)
-        return novelty_of(profiles, sample, by_cluster.argmax(axis=1))
+        return novelty_of(profiles, sample, by_cluster.argmax(axis=1), rivals)
 
-    known = np.clip(2.2 - 1.6 * EXCL * judged(logits)[0], 0.01, 1)[sample.clusters, None]
+    known = np.clip(2.2 - 1.6 * EXCL * judged(logits).score, 0.01, 1)[sample.clusters, None]
     own_noise = sample.noise[:TELLING_GENES]
     for _ in range(ROUNDS):
         members = softmax(2 * (logits + barred)) * known.astype(np.float32)
@@ -73,18 +75,20 @@ def predict(profiles: Profiles, sample: Sample, allowed: np.ndarray | None = Non
         logits = _log_likelihoods(logged, expected, axes * factor, variance) / GENE_TEMPERATURE
         logits += trust * LATENT_WEIGHT * by_latent + (PR + (1 - trust) / 2) * np.log(sizes + 1)
 
-    novelty, excess = judged(logits)
+    novelty = judged(logits)
     chances = softmax(logits.astype(np.float64) * SHARP)
     chances = (1 - SMOOTHING) * chances + SMOOTHING * chances[sample.neighbours].mean(axis=1)
-    return Prediction(chances, novelty[sample.clusters][sample.neighbours].mean(axis=1), excess)
+    return Prediction(
+        chances, novelty.score[sample.clusters][sample.neighbours].mean(axis=1), novelty
+    )
 
 
 def _shared_variation(profiles: Profiles) -> tuple[np.ndarray, np.ndarray]:
     """The axes along which cells vary within types, and each gene's variance besides."""
     within = profiles.weights @ profiles.variances[:, :TELLING_GENES]
-    spreads = profiles.spreads[:, :, :TELLING_GENES] * np.sqrt(profiles.weights)[:, None, None]
     scale = np.sqrt(within + VARIANCE_FLOOR)
-    rows = spreads.reshape(-1, len(within)) / scale
+    each = zip(profiles.states, np.sqrt(profiles.weights), strict=True)
+    rows = np.vstack([own.axes[:, :TELLING_GENES] * weight for own, weight in each]) / scale
     directions = principal_axes(rows, SHARED_AXES)
     axes = (directions * np.linalg.norm(rows @ directions, axis=0)).T * scale
     return axes * FW**0.5, np.maximum(within - np.square(axes).sum(axis=0), 0.3 * within)
@@ -111,7 +115,7 @@ def _latent_chances(profiles: Profiles, latent: np.ndarray) -> np.ndarray:
 
 def _breadth(profiles: Profiles, sizes: np.ndarray) -> float:
     """1 for a sample with a good part of the reference's variety, falling to 0 for one type."""
-    scaled = profiles.means / np.sqrt(profiles.weights @ profiles.variances + VARIANCE_FLOOR)
+    scaled = profiles.places
 
     def variety(weights: np.ndarray) -> float:
         return float(weights @ np.square(scaled - weights @ scaled).sum(axis=1))

@@ -16,10 +16,10 @@ ALLOWANCE_PER_COMMON_LOSS = 4
 
 
 def markers_lost(
-    profiles: Profiles, kind: int, means: np.ndarray, errors: np.ndarray
+    profiles: Profiles, kind: int, own: np.ndarray, means: np.ndarray, errors: np.ndarray
 ) -> np.ndarray:
-    """For clusters with these means and standard errors; 1 is all that is allowed."""
-    own, others = profiles.means[kind], np.sort(np.delete(profiles.means, kind, axis=0), axis=0)
+    """`own` is the type's profile; clusters have these means and errors. 1 is all that is allowed."""
+    others = np.sort(np.delete(profiles.means, kind, axis=0), axis=0)
     if not len(others):
         others = np.zeros((1, len(own)), np.float32)
     # One close relative may share a marker without spoiling it.

@@ -24,7 +24,9 @@ class Suspects:
     def add(self, cells: np.ndarray, clusters: np.ndarray, prediction: Prediction) -> None:
         novel = prediction.novelty > 1
         for cluster in np.unique(clusters[novel]):
-            self._found.append((cells[novel & (clusters == cluster)], prediction.excess[cluster]))
+            self._found.append(
+                (cells[novel & (clusters == cluster)], prediction.clusters.excess[cluster])
+            )
 
     def grouped(
         self, best_leaf: np.ndarray, gene_names: Sequence[str]

@@ -7,6 +7,8 @@ neither.
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from hierapp.science.classifying.correction import gene_effects, say_of
@@ -20,36 +22,66 @@ NOVEL_DISTANCE = 8.5
 TELLING_GENES = 10
 # Along an axis on which a type varies by this much, a difference counts for half.
 TOLERATED_VARIANCE = 20
-# Once the typical cell has lost this much of its type's markers, the whole sample is in doubt.
-DOUBTFUL_SAMPLE = (0.5, 0.65)
+# A label is broad if its states lie this many standard deviations from its mean, on average.
+BROAD_FROM = 4.0
+# An abundant gene drifts with the quality of a cell, by about this share of its log expression.
+DRIFT = 0.2
+# Once even the best cells have lost this much of their markers, the whole sample is in doubt.
+BEST_CELLS = 0.12
+DOUBTFUL_SAMPLE = (0.36, 0.52)
+
+
+@dataclass(frozen=True, eq=False)
+class Novelty:
+    """A row for each cluster."""
+
+    # Above 1 is novel.
+    score: np.ndarray
+    # The part of the score that is distance from the batch's own cells of the nearest type.
+    distance: np.ndarray
+    # Each gene's expression above that type's, in standard deviations.
+    excess: np.ndarray
 
 
 def novelty_of(
-    profiles: Profiles, sample: Sample, types: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """From each cluster's nearest type: its novelty, and its genes' excess over that type."""
+    profiles: Profiles, sample: Sample, types: np.ndarray, rivals: np.ndarray
+) -> Novelty:
+    """`types` has each cluster's nearest; `rivals` says which two types a cell may lie between."""
     batch = _Batch(profiles, sample, types)
     members = {kind: np.flatnonzero(types == kind) for kind in np.unique(types)}
     lost, distance = np.zeros((2, len(types)))
+    for kind, rows in members.items():
+        offsets, states = batch.states_of(kind, rows)
+        for state in np.unique(states):
+            some, own = rows[states == state], np.maximum(profiles.means[kind] + offsets[state], 0)
+            errors = np.sqrt(batch.errors[some])
+            lost[some] = markers_lost(profiles, kind, own, sample.cluster_means[some], errors)
     anchors, anchor_sizes = batch.expected(), profiles.sizes.astype(float)
     for kind, rows in members.items():
-        lost[rows] = markers_lost(profiles, kind, batch.means[rows], np.sqrt(batch.errors[rows]))
-        weights = batch.typicality(kind, rows, lost[rows], anchors)
+        weights = batch.typicality(kind, rows, lost[rows], anchors[rivals[kind]])
         anchors[kind] = weights @ batch.means[rows]
         anchor_sizes[kind] = 1 / (weights**2 / batch.sizes[rows]).sum()
     for kind, rows in members.items():
-        distance[rows] = batch.distances(kind, rows, anchors[kind], anchor_sizes[kind], anchors)
-    doubt = np.interp(np.median(lost[sample.clusters]), DOUBTFUL_SAMPLE, (1, 3))
+        distance[rows] = batch.distances(
+            kind, rows, anchors[kind], anchor_sizes[kind], anchors[rivals[kind]]
+        )
+    doubt = np.interp(np.quantile(lost[sample.clusters], BEST_CELLS), DOUBTFUL_SAMPLE, (1, 3))
     # With no cells of its type to be set beside, a cluster is described against the reference.
     against = np.where((lost * doubt > distance)[:, None], profiles.means[types], anchors[types])
-    return distance + lost * doubt, (batch.means - against) / batch.scale
+    return Novelty(distance + lost * doubt, distance, (batch.means - against) / batch.scale)
 
 
 class _Batch:
     def __init__(self, profiles: Profiles, sample: Sample, types: np.ndarray) -> None:
-        self.profiles, self.means, self.sizes = profiles, sample.cluster_means, sample.cluster_sizes
+        self.profiles, self.means, self.sizes = (
+            profiles,
+            sample.cluster_means.copy(),
+            sample.cluster_sizes,
+        )
         noise = sample.noise
-        self.scale = np.sqrt((noise + profiles.weights @ profiles.variances) / 2 + VARIANCE_FLOOR)
+        drift = DRIFT * self.sizes @ self.means / self.sizes.sum()
+        within = (noise + profiles.weights @ profiles.variances) / 2
+        self.scale = np.sqrt(within + drift**2 + VARIANCE_FLOOR)
         self.variances = np.maximum(sample.cluster_variances, noise) + VARIANCE_FLOOR / 2
         self.errors = self.variances / self.sizes[:, None]
         members = (types == np.arange(len(profiles.sizes))[:, None]) * self.sizes
@@ -63,6 +95,18 @@ class _Batch:
             return self.profiles.means.copy()
         factor, offset = gene_effects(self.profiles.means, self._seen, say_of(sizes))
         return np.maximum(self.profiles.means * factor + offset, 0)
+
+    def states_of(self, kind: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Offsets from a type's mean, and each cluster's. Only a broad label has more than one."""
+        states = self.profiles.states[kind]
+        ways = states.offsets / self.scale
+        apart = np.linalg.norm(np.sort(np.abs(ways), axis=1)[:, -2 * TELLING_GENES :], axis=1)
+        if states.shares @ apart < BROAD_FROM:
+            return np.zeros_like(ways[:1]), np.zeros(len(rows), int)
+        offsets = (self.means[rows] - self.expected(but_for=kind)[kind]) / self.scale
+        best, shares = _nearest_ways(offsets, ways)
+        self.means[rows] -= shares * states.offsets[best]
+        return states.offsets, best
 
     def typicality(
         self, kind: int, rows: np.ndarray, lost: np.ndarray, others: np.ndarray
@@ -90,14 +134,12 @@ class _Batch:
         Three things do not count: the ways in which the type varies in the reference, lying part
         of the way to one of the `others`, and chance.
         """
-        axes = self.profiles.spreads[kind] / self.scale
+        axes = self.profiles.states[kind].axes / self.scale
         damping = np.linalg.solve(axes @ axes.T + TOLERATED_VARIANCE * np.eye(len(axes)), axes)
         offsets, ways = ((points - anchor) / self.scale for points in (self.means[rows], others))
         offsets, ways = (v - (v @ axes.T) @ damping.astype(np.float32) for v in (offsets, ways))
-        along, lengths = offsets @ ways.T, np.square(ways).sum(axis=1) + 1e-9
-        shares = np.clip(along / lengths, 0, 1)
-        way = (shares * (2 * along - shares * lengths)).argmax(axis=1)
-        offsets -= shares[np.arange(len(rows)), way, None] * ways[way]
+        best, shares = _nearest_ways(offsets, ways)
+        offsets -= shares * ways[best]
         chance = 2 * np.sqrt(self.errors[rows] + self.variances[rows] / size) / self.scale
         clear = np.sort(offsets - np.clip(offsets, -chance, chance), axis=1)
         raised, lowered = (
@@ -105,3 +147,11 @@ class _Batch:
             clear[:, :TELLING_GENES].clip(max=0),
         )
         return np.linalg.norm(np.hstack([raised, lowered]), axis=1) / NOVEL_DISTANCE
+
+
+def _nearest_ways(offsets: np.ndarray, ways: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each offset, which of `ways` passes nearest, and the share of it gone by then."""
+    along, lengths = offsets @ ways.T, np.square(ways).sum(axis=1) + 1e-9
+    shares = np.clip(along / lengths, 0, 1)
+    best = (shares * (2 * along - shares * lengths)).argmax(axis=1)
+    return best, shares[np.arange(len(offsets)), best, None]

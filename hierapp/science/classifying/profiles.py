@@ -9,9 +9,26 @@ import numpy as np
 
 from hierapp.model.reference import Embedding
 from hierapp.science.expression import group_means, membership
+from hierapp.science.structure import k_means
 from hierapp.science.summaries import VARIANCE_FLOOR
 
-SPREAD_AXES = 12
+TELLING_GENES = 1000
+MOST_STATES = 16
+CELLS_PER_STATE = 15
+CLUSTERED_CELLS = 3000
+
+
+@dataclass(frozen=True, eq=False)
+class States:
+    """The clusters within one type: each one's share of it, and offset from its mean."""
+
+    shares: np.ndarray
+    offsets: np.ndarray
+
+    @property
+    def axes(self) -> np.ndarray:
+        """Rows whose products sum to the covariance between the states."""
+        return self.offsets * np.sqrt(self.shares)[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,8 +39,7 @@ class Profiles:
     sizes: np.ndarray
     means: np.ndarray
     variances: np.ndarray
-    # Types x axes x genes: the main ways in which a type's cells vary, a standard deviation long.
-    spreads: np.ndarray
+    states: tuple[States, ...]
     latent_means: np.ndarray
     # Within types.
     latent_covariance: np.ndarray
@@ -42,13 +58,19 @@ class Profiles:
         between = np.square(self.means - self.weights @ self.means) - chance
         return self.weights @ between / (within + VARIANCE_FLOOR)
 
+    @property
+    def places(self) -> np.ndarray:
+        """Each type's mean, in standard deviations, on the genes that tell types apart."""
+        genes = np.argsort(-self.contrast, kind="stable")[:TELLING_GENES]
+        return (self.means / np.sqrt(self.weights @ self.variances + VARIANCE_FLOOR))[:, genes]
+
     def on_genes(self, genes: np.ndarray) -> Profiles:
         return replace(
             self,
             genes=tuple(self.genes[gene] for gene in genes),
             means=self.means[:, genes],
             variances=self.variances[:, genes],
-            spreads=self.spreads[:, :, genes],
+            states=tuple(States(own.shares, own.offsets[:, genes]) for own in self.states),
         )
 
 
@@ -67,31 +89,19 @@ def profiles_of(genes: Sequence[str], embedding: Embedding, types: np.ndarray) -
 
     basis = np.vstack([summary.means, summary.loadings])
     scaled = basis / np.sqrt(variances.mean(axis=0) + VARIANCE_FLOOR)
-    overlaps = (scaled @ scaled.T).astype(np.float64)
+    strengths, turn = np.linalg.eigh((scaled @ scaled.T).astype(np.float64))
+    to_places = (turn * np.sqrt(np.maximum(strengths, 0))).astype(np.float32)
     one_hot = np.eye(len(summary.means), dtype=np.float32)
-    spreads = np.stack(
-        [
-            _main_weights(
-                np.hstack([one_hot[summary.groups[cells]], summary.scores[cells]]), overlaps
-            )
-            for cells in np.split(members.indices, members.indptr[1:-1])
-        ]
-    )
+    states = []
+    for cells in np.split(members.indices, members.indptr[1:-1]):
+        some = cells[:: -(-len(cells) // CLUSTERED_CELLS)]
+        weights = np.hstack([one_hot[summary.groups[some]], summary.scores[some]])
+        weights -= weights.mean(axis=0)
+        n_states = int(np.clip(len(some) // CELLS_PER_STATE, 1, MOST_STATES))
+        clusters = k_means(weights @ to_places, n_states, np.random.default_rng(0))
+        shares = np.bincount(clusters).astype(np.float32) / len(some)
+        states.append(States(shares, group_means(clusters, len(shares), weights) @ basis))
     latent_means = group_means(types, n_types, embedding.latent)
     offsets = (embedding.latent - latent_means[types])[types >= 0]
     covariance = offsets.T @ offsets / len(offsets)
-    return Profiles(
-        tuple(genes), sizes, means, variances, spreads @ basis, latent_means, covariance
-    )
-
-
-def strongest(rows: np.ndarray, overlaps: np.ndarray, n: int) -> np.ndarray:
-    """`n` mixtures of `rows` that keep the most of their covariance, given their dot products."""
-    turned = np.linalg.eigh(overlaps)[1][:, ::-1][:, :n].T @ rows
-    return np.pad(turned, ((0, n - len(turned)), (0, 0))).astype(np.float32)
-
-
-def _main_weights(weights: np.ndarray, overlaps: np.ndarray) -> np.ndarray:
-    """From cells' weights on a basis with these dot products, their main axes' weights on it."""
-    roots = np.linalg.qr((weights - weights.mean(axis=0)) / len(weights) ** 0.5, mode="r")
-    return strongest(roots, roots @ overlaps @ roots.T, SPREAD_AXES)
+    return Profiles(tuple(genes), sizes, means, variances, tuple(states), latent_means, covariance)

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from hierapp.model.reference import Summary
-from hierapp.science.classifying.profiles import Profiles
+from hierapp.science.classifying.profiles import TELLING_GENES, Profiles
 from hierapp.science.expression import group_means, shared_genes
 from hierapp.science.neighbours import nearest
 from hierapp.science.structure import k_means, principal_axes
 from hierapp.science.summaries import VARIANCE_FLOOR, gene_means_and_signal
 
-TELLING_GENES = 1000
 VARYING_GENES = 800
 ABUNDANT_GENES = 400
 OWN_AXES = 30

@@ -9,8 +9,9 @@ import numpy as np
 
 from hierapp.model.tree import ROOT, Node, Tree
 
-# Relatives are at most this share of the usual distance between types apart.
-NEAR = 0.75
+# Relatives differ from the average type in the same way: their mean cosine is at least this.
+RELATED = 0.25
+FEWEST_TO_DIVIDE = 5
 
 
 def with_families(
@@ -18,7 +19,7 @@ def with_families(
 ) -> Tree:
     """Puts each new child of `parent` beside its relatives, under a node without labels.
 
-    `centres` has the latent position of every node with labels.
+    `centres` has the expression of every node with labels.
     """
     placed = {
         child: np.mean(points, axis=0)
@@ -39,7 +40,8 @@ def with_families(
             moved = [child for child in family if not tree[child].curated]
         if len(moved) > 1 or home.id in tree:
             tree = tree.with_nodes(home, *(replace(tree[child], parent=home.id) for child in moved))
-            tree = with_families(tree, centres, new, home.id)
+            if len(tree.children(home.id)) >= FEWEST_TO_DIVIDE:
+                tree = with_families(tree, centres, new, home.id)
     return tree
 
 
@@ -49,15 +51,17 @@ def _families(points: np.ndarray) -> Sequence[np.ndarray]:
         return []
     from scipy.cluster.hierarchy import cut_tree, linkage
 
-    distances = np.linalg.norm(points[:, None] - points, axis=2)
+    points = points - points.mean(axis=0)
+    points /= np.linalg.norm(points, axis=1, keepdims=True) + 1e-9
+    cosines = points @ points.T
+    distances = np.sqrt(np.maximum(2 - 2 * cosines, 0))
     cuts = cut_tree(linkage(points, "ward"), range(2, len(points))).T
     codes = max(cuts, key=lambda cut: _silhouette(distances, cut))
-    usual = np.median(distances[codes[:, None] != codes])
     families = [np.flatnonzero(codes == code) for code in np.unique(codes)]
     return [
         rows
         for rows in families
-        if distances[np.ix_(rows, rows)].sum() <= NEAR * usual * len(rows) * (len(rows) - 1)
+        if cosines[np.ix_(rows, rows)].sum() - len(rows) >= RELATED * len(rows) * (len(rows) - 1)
     ]
 
 

@@ -7,12 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 
 IMPOSSIBLE = -1e4
-# A label is inside another that takes this share of its cells.
-INSIDE_FROM = 0.5
+# Cells that no label takes speak against a match, but less than cells that another label takes.
+UNEXPLAINED = 0.55
+# What a share is worth when nothing comes back the other way.
+ABSENT = 0.3
 # Two labels are one type if each takes this share of the other's.
-SAME_FROM = 0.7
+SAME_FROM = 0.58
 # The share of its due that a subtype must find within its parent.
-PRESENT_FROM = 0.15
+PRESENT_FROM = 0.25
+# A label that looks novel needs this share besides, which stray cells could give it.
+STRAY = 0.03
+CLEARLY_INSIDE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +55,13 @@ def relations_of(overlaps: Overlaps) -> Relations:
     # A type that b's dataset lacks also falls into some b, but then no cell of b looks like it.
     arriving = overlaps.sizes[:, None] * forth
     due = arriving / (together @ arriving + 1e-9)
-    present = np.minimum(back / (PRESENT_FROM * due + 1e-9), 1)
-    inside = (forth * (0.4 + 0.6 * present) - INSIDE_FROM) * 2
+    elsewhere = forth @ together - forth
+    needed = PRESENT_FROM * due + STRAY * (1 - forth - elsewhere)
+    present = np.minimum(back / np.maximum(needed, 1e-9), 1)
+    taken = forth * (ABSENT + (1 - ABSENT) * present)
+    inside = taken - elsewhere - UNEXPLAINED * (1 - taken - elsewhere)
     # b is no single type of a's dataset if it holds others too.
-    held = np.maximum(inside, 0)
+    held = np.maximum(inside - CLEARLY_INSIDE, 0) / (1 - CLEARLY_INSIDE)
     others = together @ held - held
     same = np.maximum(inside, inside.T) + np.minimum(forth, back) - SAME_FROM - others - others.T
     return Relations(np.where(apart, same, IMPOSSIBLE), np.where(apart, inside, IMPOSSIBLE))
