@@ -39,6 +39,8 @@ class Composition(ScopedPanel):
 
 
 class Bars:
+    heading = 0.0
+
     def __init__(
         self, project: Project, names: Sequence[str], column: str | None, nodes: Sequence[int]
     ) -> None:

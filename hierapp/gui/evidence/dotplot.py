@@ -72,6 +72,7 @@ class DotPlot:
         self._length = widest(found.genes, 100, SMALL + 1)
         names = (tree[node].name for node in found.nodes)
         self._corner = QPointF(widest(names, 240) + 26, self._length * 0.71 + 12)
+        self.heading = self._corner.y()
 
     def size(self, room: QSizeF) -> QSizeF:
         rows, columns = self.dots.means.shape

@@ -73,6 +73,7 @@ class Heatmap:
             max(widest(self._row_texts, 260), widest(self._key, 160, SMALL) - 12) + 24,
             max(self._length * 0.71 + 18, KEY_LINE * len(self._key) + 8),
         )
+        self.heading = self._corner.y() - 1
 
     def size(self, room: QSizeF) -> QSizeF:
         width = np.clip((room.width() - self._corner.x() - KEY_WIDTH) / len(self.columns), 18, 44)

@@ -43,6 +43,8 @@ class Flow(FigurePanel):
 
 
 class Sankey:
+    heading = 0.0
+
     def __init__(self, project: Project, name: str, column: str) -> None:
         self.name, self._dataset, self._column = f"{name} from {column} to cell types", name, column
         self._outcomes = Outcomes(project)

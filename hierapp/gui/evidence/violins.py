@@ -56,6 +56,8 @@ class Violins(ScopedPanel):
 
 
 class ViolinPlot:
+    heading = 0.0
+
     def __init__(
         self, project: Project, gene: str, values: dict[str, np.ndarray], nodes: Sequence[int]
     ) -> None:

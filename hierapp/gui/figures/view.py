@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Protocol
 
 from PySide6.QtCore import QPointF, QRectF, QSize, QSizeF, Qt
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtGui import QMouseEvent, QMoveEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QDialog, QScrollArea, QToolTip, QVBoxLayout, QWidget
 
 from hierapp.gui import theme
@@ -19,6 +19,8 @@ PAGE = QSizeF(900, 520)
 
 class Figure(Protocol):
     name: str
+    # The height of its column headings, which stay in view when it scrolls.
+    heading: float
 
     def size(self, room: QSizeF) -> QSizeF:
         """As it would be in `room`, which it outgrows sooner than be illegible."""
@@ -93,6 +95,16 @@ class _Surface(QWidget):
             if self.figure:
                 self.figure.draw(sheet, self.drawn_size, self._session.selection.nodes)
             self.spots = sheet.spots
+            if self.figure and self.figure.heading and self.y() < 0:
+                strip = QRectF(0, 0, self.width(), self.figure.heading)
+                self.spots = [*sheet.spots, Spot(strip.translated(0, -self.y()), "", None)]
+                painter.translate(0, -self.y())
+                painter.setClipRect(strip)
+                sheet.box(strip, sheet.roles.canvas)
+                self.figure.draw(sheet, self.drawn_size, self._session.selection.nodes)
+
+    def moveEvent(self, event: QMoveEvent) -> None:
+        self.update()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         spot = self._spot_at(event.position())

@@ -46,10 +46,9 @@ class TreeEditor(QWidget):
         self.tools = QToolBar()
         self.tools.setIconSize(QSize(16, 16))
         self.tools.addWidget(self.search)
-        self.menu_actions: list[QAction | None] = [
-            self._bind(action) if action else None
-            for action in (*self._commands.actions(), None, *self._view_actions())
-        ]
+        self._edits = [self._bind(each) if each else None for each in self._commands.actions()]
+        self._views = [self._bind(each) for each in self._view_actions()]
+        self.menu_actions: list[QAction | None] = [*self._edits, None, *self._views]
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
@@ -74,11 +73,12 @@ class TreeEditor(QWidget):
         canvas, where = self.canvas, event.globalPos()
         if not canvas.isVisible():
             return
-        menu = QMenu(self)
+        menu, on_card = QMenu(self), bool(self._session.selection.nodes)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         if event.reason() == QContextMenuEvent.Reason.Mouse:
             at = QPointF(canvas.mapFrom(self, event.pos()))
             card, chip = canvas.card_at(at), canvas.chip_at(at)
+            on_card = card is not None
             if card and card.node.id not in self._session.selection.nodes:
                 canvas.select(card.node.id)
             if chip:
@@ -88,7 +88,8 @@ class TreeEditor(QWidget):
                 add_actions(menu, [*own, None])
         elif canvas.current in canvas.cards:
             where = canvas.mapToGlobal(canvas.place_of(canvas.current).center().toPoint())
-        for action in self.menu_actions:
+        (add, *_), (fold, *views) = self._edits, self._views
+        for action in (*self._edits, fold) if on_card else (add, None, *views):
             if action is None:
                 menu.addSeparator()
             elif action.isEnabled():

@@ -82,7 +82,8 @@ def _smaller_embedding(embedding: Embedding, kept: np.ndarray) -> Embedding:
         means=summary.means[used],
         variances=summary.variances[used],
     )
-    return replace(embedding, summary=summary)
+    batches = np.unique(embedding.batches, return_inverse=True)[1]
+    return replace(embedding, summary=summary, batches=batches.astype(embedding.batches.dtype))
 
 
 def _smaller_annotation(annotation: Annotation, kept: np.ndarray) -> Annotation:
