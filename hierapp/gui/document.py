@@ -109,8 +109,9 @@ class Document(QObject):
         self.perform(work, done, failed)
 
     def close(self) -> None:
-        """Gives up whatever is unsaved. Only after the session has closed."""
-        _let_go(self._file, self._recovery)
+        """Gives up whatever is unsaved."""
+        self._in_background(partial(_let_go, self._file, self._recovery))
+        self._engine.finish()
 
     def _follow(self) -> None:
         if self._session.project.history is not self._kept:

@@ -49,6 +49,7 @@ class Engine(QThread):
         self.setStackSize(STACK_BYTES)
         self._queue: SimpleQueue[Task | None] = SimpleQueue()
         self._unfinished: set[Task] = set()
+        self._closed = False
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     @property
@@ -56,9 +57,10 @@ class Engine(QThread):
         return any(not task.cancelled for task in self._unfinished)
 
     def submit(self, task: Task) -> Task:
-        self._unfinished.add(task)
-        self._queue.put(task)
-        self.start()
+        if not self._closed:
+            self._unfinished.add(task)
+            self._queue.put(task)
+            self.start()
         return task
 
     def cancel_all(self) -> None:
@@ -66,7 +68,8 @@ class Engine(QThread):
             task.cancel()
 
     def finish(self) -> None:
-        """Ends the thread, once the tasks that were not cancelled are done."""
+        """Ends the thread for good, once the tasks that were not cancelled are done."""
+        self._closed = True
         if self.isRunning():
             self._queue.put(None)
             self.wait()

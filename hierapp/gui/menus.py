@@ -98,15 +98,12 @@ class Menus:
                 checked=lambda: theme.current() is theme.LIGHT,
             ),
             None,
-            *window.workspace.toggles(),
-            None,
-            Action("Reset the layout", window.workspace.reset_layout),
+            *window.workspace.view_actions(),
         )
         log = Action("Save the error log…", window.error_log.save)
         self._menu("&Help", manual, log, None, Action("About hierapp", self._about))
 
         self.toolbar = self._toolbar([add_data, None, *jobs, None, export], save)
-        session.undo_stack.indexChanged.connect(window.refresh)
 
     def name_steps(self) -> None:
         stack = self._window.session.undo_stack

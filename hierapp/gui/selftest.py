@@ -16,6 +16,7 @@ from hierapp.gui.application import Application, open_window
 from hierapp.gui.datasets.commands import ANNOTATE
 from hierapp.gui.datasets.job_dialog import JobDialog
 from hierapp.gui.manual import read_pages
+from hierapp.gui.session import Session
 from hierapp.gui.window import MainWindow
 from hierapp.jobs.example import CELLS, FINE, SAMPLE, UNSEEN_TYPE
 from hierapp.model.annotation import Status
@@ -47,6 +48,17 @@ def run() -> int:
     return 0
 
 
+def settle(session: Session) -> None:
+    """Runs the window until all its work is done, along with any that follows from it."""
+    deadline, pause, quiet = monotonic() + SECONDS_PER_STEP, QEventLoop(), 0
+    while quiet < 5:
+        if monotonic() > deadline:
+            raise UserError("A step did not finish in time.")
+        QTimer.singleShot(40, pause.quit)
+        pause.exec()
+        quiet = 0 if session.busy else quiet + 1
+
+
 def journey(window: MainWindow, path: Path) -> Iterator[Check]:
     session, files, problems = window.session, window.files, list[str]()
     session.crashed.connect(lambda error: problems.append("".join(format_exception(error))))
@@ -54,14 +66,10 @@ def journey(window: MainWindow, path: Path) -> Iterator[Check]:
 
     def step(start: Callable[[], object]) -> Project:
         start()
-        deadline, pause = monotonic() + SECONDS_PER_STEP, QEventLoop()
-        while True:
-            QTimer.singleShot(50, pause.quit)
-            pause.exec()
-            if problems or monotonic() > deadline:
-                raise UserError(f"The self-test failed. {(problems or ['It took too long.'])[0]}")
-            if not session.busy:
-                return session.project
+        settle(session)
+        if problems:
+            raise UserError(f"The self-test failed. {problems[0]}")
+        return session.project
 
     def annotate() -> None:
         ANNOTATE.ask(session, window, [SAMPLE])

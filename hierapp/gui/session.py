@@ -102,7 +102,7 @@ class Session(QObject):
         if changed is self.project:
             return False
         now = datetime.now().astimezone().isoformat(timespec="seconds")
-        history = (*self.project.history, Event(title, getpass.getuser(), now))
+        history = (*self.project.history, Event(title, _user(), now))
         self.undo_stack.push(_Step(self, title, replace(changed, history=history)))
         return True
 
@@ -186,6 +186,8 @@ class Session(QObject):
         for engine in self.findChildren(Engine):
             engine.finish()
         self._collector.finish()
+        # The stack signals as it is destroyed, when nothing is left to listen safely.
+        self.undo_stack.blockSignals(True)
 
     def _start_job(self) -> None:
         if self.jobs and self.task is None:
@@ -197,6 +199,8 @@ class Session(QObject):
     def _land(self, start: Project, result: Project) -> None:
         merged = self.project if result is start else merge(start, self.project, result)
         if merged is None:
+            again = f'"{self.jobs[0].title}" is running again, to keep what you changed meanwhile.'
+            self.report(again, problem=False)
             self.task = None
             self._start_job()
             return
@@ -216,6 +220,13 @@ class Session(QObject):
         self.jobs.popleft()
         self.task = None
         self._start_job()
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError, ImportError):
+        return "unknown"
 
 
 class _Step(QUndoCommand):

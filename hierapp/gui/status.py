@@ -28,7 +28,7 @@ def time_left(elapsed: float, share: float) -> str:
 
 
 class Meter(QWidget):
-    """Follows whichever task `current` gives, with its title. Reading it is all the talk needed."""
+    """Follows whichever task `current` gives, with its title."""
 
     def __init__(
         self, current: Callable[[], tuple[Task, str] | None], cancel: Action | None = None
@@ -47,7 +47,7 @@ class Meter(QWidget):
         if cancel:
             row.addWidget(push_button(cancel))
         row.addWidget(self.stage)
-        row.addWidget(self.left)
+        row.addWidget(self.left, stretch=1)
         self._timer = QTimer(self, interval=100)
         self._timer.timeout.connect(self.refresh)
         self.refresh()
@@ -76,7 +76,7 @@ class StatusBar(QStatusBar):
         self.setFixedHeight(self.fontMetrics().height() + 18)
         self.job = Meter(self._job, Action("Cancel", session.cancel))
         self.file = Meter(lambda: (document.tasks[0], "") if document.tasks else None)
-        self.addWidget(self.job)
+        self.addWidget(self.job, stretch=1)
         self.addPermanentWidget(self.file)
         self._news = PlainLabel(role="muted")
         self._news.setContentsMargins(0, 0, 8, 0)

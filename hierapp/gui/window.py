@@ -52,7 +52,11 @@ class MainWindow(QMainWindow):
         column.addWidget(self.banners)
         column.addWidget(self._pages, stretch=1)
         self.menus = Menus(self)
-        for signal in (session.project_changed, session.selection_changed):
+        for signal in (
+            session.undo_stack.indexChanged,
+            session.project_changed,
+            session.selection_changed,
+        ):
             signal.connect(self.refresh)
         self.files.document.changed.connect(self._retitle)
         self.files.saved.connect(self._announce_saved)
@@ -105,8 +109,10 @@ class MainWindow(QMainWindow):
         self.workspace.remember_layout()
         self._settings.sync()
         self.close()
-        self.session.close()
+        # A cancelled job can take a moment to notice, and nobody should watch that.
+        self.hide()
         self.files.document.close()
+        self.session.close()
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._shut:

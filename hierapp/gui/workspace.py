@@ -6,9 +6,17 @@ from functools import partial
 
 from PySide6.QtCore import QByteArray, QSettings, QSize, Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QDockWidget, QHBoxLayout, QMainWindow, QSplitter, QTabWidget, QWidget
+from PySide6.QtWidgets import (
+    QDockWidget,
+    QHBoxLayout,
+    QMainWindow,
+    QSplitter,
+    QTabWidget,
+    QToolBar,
+    QWidget,
+)
 
-from hierapp.gui.actions import Action
+from hierapp.gui.actions import Action, add_actions, refresh_actions
 from hierapp.gui.curation_panels import PANELS
 from hierapp.gui.datasets.panel import DatasetPanel
 from hierapp.gui.embedding.legend import Legend
@@ -56,7 +64,7 @@ class Workspace(QMainWindow):
         self.panels: dict[str, QWidget] = {}
         self.docks: dict[str, Dock] = {}
         self._homes: dict[Area, list[Dock]] = {}
-        self._middle = QSplitter()
+        self._middle, self._middle_titles = QSplitter(), list[str]()
         self._middle.setChildrenCollapsible(False)
         self.setCentralWidget(self._middle)
         self.embedding = EmbeddingPanel(session)
@@ -71,29 +79,47 @@ class Workspace(QMainWindow):
         for dock in self._homes[BOTTOM][1:]:
             self.tabifyDockWidget(self._homes[BOTTOM][0], dock)
         self._first_state = self.saveState()
+        # While one middle panel is enlarged: which, and the docks' state before.
+        self._enlarged: tuple[str, QByteArray] | None = None
+        for title in self._middle_titles:
+            if isinstance(tools := getattr(self.panels[title], "tools", None), QToolBar):
+                add_actions(tools, [self._enlarging(title)])
 
-    def toggles(self) -> list[Action]:
-        parts = {**self.panels, **self.docks}
-        return [
-            Action(title, partial(_toggle, part), checked=partial(_is_on, part))
-            for title, part in parts.items()
+    def view_actions(self) -> list[Action | None]:
+        toggles = [
+            Action(title, partial(_toggle, dock), checked=partial(_is_on, dock))
+            for title, dock in self.docks.items()
         ]
+        reset = Action("Reset the layout", self.reset_layout)
+        return [*map(self._enlarging, self._middle_titles), None, *toggles, None, reset]
+
+    def enlarge(self, title: str | None) -> None:
+        """Gives one middle panel the room of the other and of the bottom docks; None undoes it."""
+        if self._enlarged:
+            self.restoreState(self._enlarged[1])
+        self._enlarged = (title, self.saveState()) if title else None
+        for each in self._middle_titles:
+            self.panels[each].setVisible(title in (each, None))
+        for dock in self.docks.values():
+            if title and self.dockWidgetArea(dock) == BOTTOM and not dock.isFloating():
+                dock.hide()
+        refresh_actions(self)
 
     def reset_layout(self) -> None:
+        self.enlarge(None)
         self.restoreState(self._first_state)
-        for panel in self.panels.values():
-            panel.show()
         left, right, bottom = (self._homes[area] for area in (LEFT, RIGHT, BOTTOM))
         bottom[0].raise_()
         width, height = self.width(), self.height()
         across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
         self.resizeDocks([left[0], right[0]], [max(245, width // 7), max(260, width // 6)], across)
         self.resizeDocks([*left, bottom[0]], [height * 3 // 5, height * 2 // 5, height // 3], down)
-        self._middle.setSizes([width] * self._middle.count())
+        self._middle.setSizes([width * 53, width * 47])
         self._retitle()
 
     def remember_layout(self) -> None:
         if self._arranged:
+            self.enlarge(None)
             self._settings.setValue("docks", self.saveState())
             self._settings.setValue("middle", self._middle.saveState())
 
@@ -111,6 +137,16 @@ class Workspace(QMainWindow):
     def _centre(self, title: str, panel: QWidget) -> None:
         self.panels[title] = panel
         self._middle.addWidget(panel)
+        self._middle_titles.append(title)
+
+    def _enlarging(self, title: str) -> Action:
+        def is_enlarged() -> bool:
+            return self._enlarged is not None and self._enlarged[0] == title
+
+        def run() -> None:
+            self.enlarge(None if is_enlarged() else title)
+
+        return Action(f"Enlarge the {title.lower()}", run, "arrow-expand", checked=is_enlarged)
 
     def _dock(self, title: str, panel: QWidget, area: Area) -> None:
         dock = Dock(title, panel, self)

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping
 from functools import cache, lru_cache
 
 import numpy as np
 
-from hierapp.model.tree import ROOT, Tree
+from hierapp.model.tree import ROOT, Node, Tree
 
 GREY = "#8c939d"
 # After Okabe and Ito's palette for colour-blind readers.
 LEADING = ("#2f86cf", "#e69f00", "#009e73", "#e08ab8", "#7cd0f5", "#c8500a", "#dccd3c", "#7a55c4")
 # Degrees of hue by which a node may differ from its parent: just below a family, and further down.
 HUE_FREEDOM = (50, 25)
+# A branch with a greater share of the leaves is no family, or the whole tree would have one hue.
+WIDEST_FAMILY = 0.7
 # In Oklab. Gaps count only in whole steps, so that an edit seldom changes other nodes' colours.
 GAP_STEP, STEPS_ENOUGH = 0.015, 6
 
@@ -33,22 +36,29 @@ CONES_TO_OKLAB = np.array(
 )
 
 
-@lru_cache(maxsize=8)
 def node_colours(tree: Tree) -> Mapping[int, str]:
-    """Relatives get related hues. Older nodes choose first, so a new leaf recolours nothing."""
+    """Relatives get related hues, unless a person has chosen a node's colour."""
+    colours = _by_shape(tuple((node.id, node.parent) for node in tree.nodes))
+    return {node.id: node.colour or colours[node.id] for node in tree.nodes}
+
+
+@lru_cache(maxsize=8)
+def _by_shape(parents: tuple[tuple[int, int | None], ...]) -> Mapping[int, str]:
+    """Older nodes choose first, so that an edit recolours few others."""
+    tree = Tree(tuple(Node(node, "", parent) for node, parent in parents))
     palette = _Palette()
     chosen: dict[int, int] = {}
     paths = [tree.path(node.id) for node in tree.nodes if node.id != ROOT]
+    leaves = Counter(above for path in paths if not tree.children(path[-1]) for above in path)
     for *ancestors, node in sorted(paths, key=lambda path: (max(path), len(path))):
-        forks = sum(len(tree.children(ancestor)) > 1 for ancestor in ancestors)
-        if forks <= 1:
+        families = [above for above in ancestors if leaves[above] <= WIDEST_FAMILY * leaves[ROOT]]
+        if not families:
             chosen[node] = palette.take(np.arange(len(palette.colours)))
         else:
-            related = palette.hues_near(chosen[ancestors[-1]], HUE_FREEDOM[forks > 2])
+            related = palette.hues_near(chosen[ancestors[-1]], HUE_FREEDOM[len(families) > 1])
             order = np.random.default_rng(node).permutation(len(related))
             chosen[node] = palette.take(order[related[order]])
-    colours = {ROOT: GREY} | {node: palette.colours[index] for node, index in chosen.items()}
-    return {node.id: node.colour or colours[node.id] for node in tree.nodes}
+    return {ROOT: GREY} | {node: palette.colours[index] for node, index in chosen.items()}
 
 
 def distinct_colours(count: int) -> list[str]:
@@ -81,7 +91,8 @@ class _Palette:
     def take(self, preferred: np.ndarray) -> int:
         steps = np.minimum(np.ceil(self._gaps[preferred] / GAP_STEP), STEPS_ENOUGH)
         index = int(preferred[np.argmax(steps)])
-        gaps = np.linalg.norm(self._seen - self._seen[:, [index]], axis=2).min(axis=0)
+        apart = self._seen - self._seen[:, [index]]
+        gaps = np.sqrt(np.einsum("vcx,vcx->vc", apart, apart).min(axis=0))
         self._gaps = np.minimum(self._gaps, gaps)
         return index
 

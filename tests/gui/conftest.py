@@ -1,6 +1,6 @@
 import pytest
 from PySide6.QtCore import QSettings, Qt
-from PySide6.QtWidgets import QAbstractButton, QApplication
+from PySide6.QtWidgets import QAbstractButton, QApplication, QLineEdit, QListView
 
 from hierapp.gui import theme
 from hierapp.gui.session import Session
@@ -67,8 +67,21 @@ def drawn(annotated):
 
 
 @pytest.fixture
+def choose_file():
+    """Types a path into the open file dialog, and accepts it."""
+
+    def choose(path):
+        dialog = QApplication.activeModalWidget()
+        dialog.findChild(QListView, "listView").clearSelection()
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        dialog.accept()
+
+    return choose
+
+
+@pytest.fixture
 def press(qtbot):
-    """`press(widget, text)` clicks the button with this text: the open dialog's, if there is one."""
+    """`press(widget, text)` clicks the button with this text, in the open dialog if any."""
 
     def click(widget, text):
         def buttons():

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox
+from PySide6.QtWidgets import QMessageBox
 
 from hierapp.gui.session import Session
 from hierapp.gui.window import MainWindow
@@ -25,12 +25,6 @@ def types(project):
     return [node.name for node in project.tree.nodes[1:]]
 
 
-def choose(window, path):
-    dialog = next(d for d in window.findChildren(QFileDialog) if d.isVisible())
-    dialog.focusWidget().setText(str(path))
-    dialog.accept()
-
-
 @pytest.fixture
 def path(window, settle, tmp_path):
     """A saved project, open in the window."""
@@ -40,12 +34,14 @@ def path(window, settle, tmp_path):
     return path
 
 
-def test_save_asks_for_a_name_once_and_remembers_it(window, session, settle, qtbot, tmp_path):
+def test_save_asks_for_a_name_once_and_remembers_it(
+    window, session, settle, qtbot, choose_file, tmp_path
+):
     session.edit("Add data", lambda _: SMALL)
     assert window.isWindowModified()
     qtbot.waitUntil(window.isActiveWindow)
     qtbot.keyClick(window, Qt.Key.Key_S, Qt.KeyboardModifier.ControlModifier)
-    choose(window, tmp_path / "blood v1.2")
+    choose_file(tmp_path / "blood v1.2")
     settle()
     add_type(session)
     window.files.save()
@@ -94,7 +90,9 @@ def test_quitting_with_a_running_job_asks(window, session, press, qtbot):
     qtbot.waitUntil(lambda: not window.isVisible())
 
 
-def test_a_file_changed_on_disk_is_not_overwritten(window, session, settle, path, press, tmp_path):
+def test_a_file_changed_on_disk_is_not_overwritten(
+    window, session, settle, path, press, choose_file, tmp_path
+):
     bundle.save(edits.add(SMALL, ROOT, "Theirs"), tmp_path / "theirs.hier")
     shutil.copy(tmp_path / "theirs.hier", path)
     add_type(session, "Ours")
@@ -104,7 +102,7 @@ def test_a_file_changed_on_disk_is_not_overwritten(window, session, settle, path
     assert window.isVisible()
     assert "changed by someone else" in session.notices[-1]
     press(window.banners, "Save as…")
-    choose(window, tmp_path / "ours.hier")
+    choose_file(tmp_path / "ours.hier")
     settle()
     assert types(bundle.load(path)) == ["Theirs"]
     assert types(bundle.load(tmp_path / "ours.hier")) == ["Ours"]

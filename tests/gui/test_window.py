@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QAction, QDropEvent, QTextDocument
-from PySide6.QtWidgets import QFileDialog, QLabel
+from PySide6.QtWidgets import QLabel
 
 from hierapp.gui import importing, selftest, theme
 from hierapp.gui.datasets.job_dialog import SettingsForm
@@ -107,7 +107,9 @@ def test_dropped_files_are_imported_and_never_moved(window, qtbot, tmp_path, mon
     assert drop.dropAction() == Qt.DropAction.CopyAction
 
 
-def test_an_unexpected_error_offers_a_log_without_data(window, session, settle, press, tmp_path):
+def test_an_unexpected_error_offers_a_log_without_data(
+    window, session, settle, press, choose_file, tmp_path
+):
     def failing(project, progress):
         barcode, patient = "AAACCTGAG-1", "Patient 17"
         try:
@@ -120,9 +122,7 @@ def test_an_unexpected_error_offers_a_log_without_data(window, session, settle, 
     session.crashes.clear()
     assert window.isVisible()
     press(window.banners, "Save log…")
-    dialog = window.findChild(QFileDialog)
-    dialog.focusWidget().setText(str(tmp_path / "log.txt"))
-    dialog.accept()
+    choose_file(tmp_path / "log.txt")
     log = (tmp_path / "log.txt").read_text()
     assert "KeyError" in log
     assert "failing" in log
@@ -151,6 +151,18 @@ def test_the_layout_and_theme_are_remembered(window, session, drawn, settings, t
     finally:
         again.shut_down()
         again.deleteLater()
+
+
+def test_enlarging_a_panel_is_undone_exactly(window, session, drawn, press, qtbot):
+    session.reset(drawn)
+    window.docks["Flow"].raise_()
+    qtbot.wait(20)
+    tree, flow = window.panels["Tree"], window.docks["Flow"]
+    before = tree.size()
+    press(tree, "Enlarge the tree")
+    qtbot.waitUntil(lambda: tree.width() > 1.5 * before.width() and not flow.isVisible())
+    press(tree, "Enlarge the tree")
+    qtbot.waitUntil(lambda: tree.size() == before and not flow.visibleRegion().isEmpty())
 
 
 @pytest.mark.parametrize("defaults", [BuildSettings(), AnnotateSettings()])

@@ -41,6 +41,12 @@ def test_relatives_have_nearer_hues_than_strangers():
             assert abs(hue[node] - hue[family]) < abs(hue[node] - hue[other])
 
 
+def test_a_branch_that_holds_nearly_everything_does_not_give_it_all_one_hue():
+    flat = Tree().with_nodes(Node(1, "Platelet", 0), Node(2, "Leukocyte", 0))
+    tree = flat.with_nodes(*(Node(node, str(node), 2) for node in range(3, 9)))
+    assert least_gap([node_colours(tree)[node] for node in range(3, 9)]) > 0.07
+
+
 def test_renaming_recolouring_or_adding_a_node_leaves_the_others_alone():
     tree = blood()
     before = node_colours(tree)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QSize
-from PySide6.QtGui import QContextMenuEvent
+from PySide6.QtGui import QContextMenuEvent, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QFormLayout, QFrame, QHBoxLayout, QVBoxLayout, QWidget
 
 from hierapp.gui.actions import Action, popup
@@ -28,13 +28,14 @@ COLUMNS = (
     ("Batch", "batch_column", "The column that tells samples, donors or runs apart"),
     ("Split by", "split_column", "Match the labels separately for each value, such as a condition"),
 )
-INDENT = 27
 
 
 def standing(project: Project, name: str) -> tuple[str, str, str]:
     """The dataset's role, its state, and the colour role in which to write the state."""
     annotation, member = project.annotations.get(name), name in roles.in_reference(project)
     role = "Reference" if member else "Sample" if annotation else ""
+    if roles.has_new_columns(project, name):
+        return role, "Columns changed", "warning"
     if project.is_out_of_date(name):
         return role, "Out of date", "warning"
     if member:
@@ -43,6 +44,13 @@ def standing(project: Project, name: str) -> tuple[str, str, str]:
     if annotation:
         return role, annotation.fit.verdict.capitalize(), FIT_ROLES[annotation.fit]
     return role, "Labelled" if project.datasets[name].label_column else "No labels", "muted"
+
+
+class SteadyComboBox(QComboBox):
+    """Scrolling the list past it must not choose another column."""
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
 
 
 class Card(QFrame):
@@ -72,7 +80,7 @@ class Card(QFrame):
             self.next_step.setStyleSheet("padding: 0 7px")
             footing.addWidget(self.next_step)
         body = QVBoxLayout()
-        body.setContentsMargins(INDENT, 0, 3, 0)
+        body.setContentsMargins(5, 0, 3, 0)
         body.addWidget(self.facts)
         body.addLayout(footing)
         column = QVBoxLayout(self)
@@ -99,47 +107,34 @@ class Card(QFrame):
 
     def _next_step(self) -> Action | None:
         session, name, project = self._session, self._name, self._session.project
-        if project.is_out_of_date(name):
+        if name in roles.out_of_date(project):
             return Action("Update", partial(commands.update, session, [name]))
-        if name not in project.embeddings:
-            first = (commands.EXTEND, commands.ANNOTATE) if project.reference else (commands.BUILD,)
-            for command in first:
-                if name in command.candidates(project):
-                    return self._asking(command)
+        for command in (commands.EXTEND, commands.ANNOTATE):
+            if name not in project.embeddings and name in command.candidates(project):
+                return replace(self._asking(command), text=command.title, icon="")
         return None
 
     def _asking(self, command: commands.Command) -> Action:
-        ticked = [self._name] * (command is not commands.BUILD)
-        return Action(
-            command.title,
-            lambda: command.ask(self._session, self.window(), ticked),
-            tip=command.explanation,
-        )
+        def ask() -> None:
+            command.ask(self._session, self.window(), [self._name])
+
+        return Action(f"{command.title}…", ask, command.icon, tip=command.explanation)
 
     def _menu(self) -> list[Action | None]:
         session, name = self._session, self._name
         project, window = session.project, self.window()
         everything = Selection(cells={name: np.arange(project.datasets[name].n_cells)})
         others = frozenset(project.datasets) - {name}
+        jobs = (commands.EXTEND, commands.ANNOTATE, commands.REFINE)
+        views = [
+            Action("Select its cells", partial(session.select, everything), "select-all"),
+            Action("Show only this", partial(session.hide, others), "eye-outline"),
+            Action("Show all", partial(session.hide, frozenset()), enabled=lambda: session.hidden),
+        ]
         return [
-            *(
-                replace(
-                    each.action(session, window),
-                    run=partial(each.ask, session, window, [name]),
-                    shortcut="",
-                )
-                for each in (commands.EXTEND, commands.ANNOTATE, commands.REFINE)
-                if name in each.candidates(project)
-            ),
+            *(self._asking(job) for job in jobs if name in job.candidates(project)),
             None,
-            *[
-                Action("Select its cells", partial(session.select, everything), "select-all"),
-                Action("Show only this", partial(session.hide, others), "eye-outline"),
-                Action(
-                    "Show all", partial(session.hide, frozenset()), enabled=lambda: session.hidden
-                ),
-            ]
-            * (name in project.embeddings),
+            *(views if name in project.embeddings else []),
             None,
             *removal_actions(session, window, name),
         ]
@@ -152,11 +147,13 @@ class Card(QFrame):
         form = QFormLayout(details)
         form.setContentsMargins(5, 6, 3, 0)
         form.setVerticalSpacing(4)
+        member = dataset.name in roles.in_reference(self._session.project)
         for title, field, tip in COLUMNS:
-            combo = self.columns[field] = QComboBox()
+            combo = self.columns[field] = SteadyComboBox()
             combo.setSizeAdjustPolicy(combo.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
             combo.setToolTip(tooltip(tip))
-            combo.addItem("(none)", "")
+            if not (member and field == "label_column" and dataset.label_column):
+                combo.addItem("(none)", "")
             for column in dataset.columns:
                 combo.addItem(column, column)
             combo.setCurrentIndex(combo.findData(getattr(dataset, field) or ""))
@@ -170,8 +167,7 @@ class Card(QFrame):
 
     def _choose(self, title: str, field: str, row: int) -> None:
         session, name, column = self._session, self._name, self.columns[field].itemData(row)
-        before = session.project
-        dataset = before.datasets[name]
+        dataset = session.project.datasets[name]
         if column == (getattr(dataset, field) or ""):
             return
         if field == "label_column":
@@ -180,14 +176,7 @@ class Card(QFrame):
             chosen: dict[str, Any] = {field: column or None}
             dataset = replace(dataset, **chosen)
         change = f'Set "{title}" of {name} to {column or "none"}'
-        session.edit(change, lambda project: roles.with_columns(project, dataset))
-        if name in before.embeddings and name not in session.project.embeddings:
-            session.report(
-                f"What was worked out for {name} came from its old columns, so it has been "
-                "dropped, with any curation of its labels. Run the dataset again, or undo.",
-                Action("Undo", session.undo_stack.undo),
-                problem=False,
-            )
+        session.edit(change, lambda project: project.with_dataset(dataset))
 
 
 def _notes(project: Project, dataset: Dataset) -> list[str]:

@@ -50,12 +50,16 @@ def _refine(project: Project, names: list[str], settings: Any, progress: Progres
 
 def _update(names: Collection[str], project: Project, progress: Progress) -> Project:
     """Each annotation keeps its own settings and thresholds."""
-    stale = {
-        name: project.annotations[name] for name in roles.out_of_date(project) if name in names
-    }
-    for settings, part in progress.split(dict.fromkeys(old.settings for old in stale.values())):
-        alike = [name for name, old in stale.items() if old.settings == settings]
-        project = _annotate(project, alike, settings, part)
+    due = [name for name in roles.out_of_date(project) if name in names]
+    stale = {name: project.annotations[name] for name in due if name in project.annotations}
+    members = roles.in_reference(project)
+    if remade := [name for name in due if name in members and roles.has_new_columns(project, name)]:
+        settings, part = project.require_reference().settings, progress.part(0, 0.7 if stale else 1)
+        job = _build if remade == members else _extend
+        project, progress = job(project, remade, settings, part), progress.part(0.7, 1)
+    for kept, part in progress.split(dict.fromkeys(old.settings for old in stale.values())):
+        alike = [name for name, old in stale.items() if old.settings == kept]
+        project = _annotate(project, alike, kept, part)
     fresh = {
         name: replace(project.annotations[name], novel_above=old.novel_above)
         for name, old in stale.items()
@@ -113,7 +117,7 @@ BUILD = Command(
     "Learn one tree of cell types from labelled datasets. Curated types stay where you put them.",
     _build,
     roles.buildable,
-    lambda project, name: name in project.labels,
+    lambda project, name: name in project.labels or not project.reference,
     lambda project: project.reference.settings if project.reference else BuildSettings(),
 )
 EXTEND = Command(
@@ -153,7 +157,7 @@ COMMANDS = (BUILD, EXTEND, ANNOTATE, REFINE)
 
 
 def update(session: Session, names: Collection[str]) -> None:
-    session.run("Update annotations", partial(_update, names))
+    session.run("Update", partial(_update, names))
 
 
 def update_action(session: Session) -> Action:
@@ -162,7 +166,7 @@ def update_action(session: Session) -> Action:
         lambda: update(session, roles.out_of_date(session.project)),
         "refresh",
         "F5",
-        "Annotate again whatever is out of date, with the tree as it is now",
+        "Work out again whatever is out of date, with the tree and columns as they are now",
         enabled=lambda: roles.out_of_date(session.project),
     )
 

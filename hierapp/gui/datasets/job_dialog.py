@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QDialogButtonBox,
     QDoubleSpinBox,
     QFormLayout,
+    QHeaderView,
     QLayout,
     QLineEdit,
     QSpinBox,
@@ -112,9 +113,10 @@ def _dataset_list(datasets: Mapping[str, Dataset], ticked: Collection[str]) -> Q
         item = QTreeWidgetItem(table, [name, f"{dataset.n_cells:,}", *columns])
         item.setToolTip(0, tooltip(name))
         item.setCheckState(0, Qt.CheckState.Checked if name in ticked else Qt.CheckState.Unchecked)
-    for index, share in enumerate((0.44, 0.15, 0.22)):
-        table.setColumnWidth(index, round(share * WIDTH))
-    table.setFixedSize(WIDTH, table.sizeHintForRow(0) * (min(max(len(datasets), 3), 10) + 2))
+    table.header().setStretchLastSection(False)
+    table.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+    table.setStyleSheet("QTreeView::item { padding: 3px 0 }")
+    table.setFixedSize(WIDTH, (table.fontMetrics().height() + 9) * (min(len(datasets), 10) + 2))
     return table
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt
@@ -9,8 +10,9 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout
 
 from hierapp.gui.actions import Action
 from hierapp.gui.datasets.card import Card, standing
+from hierapp.gui.datasets.commands import BUILD
 from hierapp.gui.session import Session
-from hierapp.gui.widgets import Placeholder
+from hierapp.gui.widgets import Placeholder, push_button
 
 
 class DatasetPanel(Placeholder):
@@ -28,6 +30,9 @@ class DatasetPanel(Placeholder):
         self._column = QVBoxLayout(sheet)
         self._column.setContentsMargins(4, 4, 4, 4)
         self._column.setSpacing(4)
+        build = BUILD.action(session, self)
+        self._build = push_button(replace(build, text="Build the reference…"), primary=True)
+        self._column.addWidget(self._build)
         self._column.addStretch()
         session.project_changed.connect(self._follow)
         session.hidden_changed.connect(self._follow)
@@ -52,6 +57,8 @@ class DatasetPanel(Placeholder):
             if self._column.indexOf(self.cards[name]) != row:
                 self._column.insertWidget(row, self.cards[name])
         self._shown = wanted
+        project = self._session.project
+        self._build.setVisible(not project.reference and bool(BUILD.candidates(project)))
         self.show_content(bool(wanted))
 
     def _contents(self, name: str) -> object:

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from hierapp.model import edits
-from hierapp.model.dataset import Dataset
 from hierapp.model.project import Project
+from hierapp.model.reference import Columns
 
 
 def in_reference(project: Project) -> list[str]:
-    """A sample that only lends a few cells as examples of a type is not counted."""
+    """An annotated sample that only lends a few cells as examples of a type is not counted."""
+    matched = (
+        {label.dataset for label in project.matches.labels} if project.matches else project.labels
+    )
     return [
         name
         for name, dataset in project.datasets.items()
-        if name in project.labels and (dataset.label_column or name not in project.annotations)
+        if name in project.labels
+        and (name not in project.annotations or (dataset.label_column and name in matched))
     ]
 
 
 def buildable(project: Project) -> list[str]:
-    return [name for name, dataset in project.datasets.items() if dataset.label_column]
+    """A sample's hand-made labels count too, so that the types made from it survive."""
+    return [
+        n for n, dataset in project.datasets.items() if dataset.label_column or n in project.labels
+    ]
 
 
 def addable(project: Project) -> list[str]:
@@ -31,14 +35,13 @@ def annotatable(project: Project) -> list[str]:
     return [name for name in project.datasets if project.reference and name not in members]
 
 
+def has_new_columns(project: Project, name: str) -> bool:
+    """Whether it has chosen other columns than those that its results came from."""
+    if name not in project.embeddings or project.embeddings[name].columns == Columns():
+        return False
+    used, chosen = project.embeddings[name].columns, Columns.of(project.datasets[name])
+    return used != chosen if name in in_reference(project) else used.batches != chosen.batches
+
+
 def out_of_date(project: Project) -> list[str]:
-    return [name for name in project.datasets if project.is_out_of_date(name)]
-
-
-def with_columns(project: Project, dataset: Dataset) -> Project:
-    """Replaces a dataset by one with other columns chosen, dropping what came of the old ones."""
-    name, old = dataset.name, project.datasets[dataset.name]
-    datasets = {**project.datasets, name: dataset}
-    if dataset.batch_column != old.batch_column or name in in_reference(project):
-        project = edits.remove_dataset(project, name)
-    return replace(project, datasets=datasets)
+    return [n for n in project.datasets if project.is_out_of_date(n) or has_new_columns(project, n)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen, QPolygonF
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen, QPolygonF, QTransform
 from PySide6.QtWidgets import QApplication, QSizePolicy
 
 from hierapp.gui import theme
@@ -18,6 +18,13 @@ REACH_PIXELS = 7
 PAN_KEYS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0)}
 PAN_KEYS |= {Qt.Key.Key_Up: (0, 1), Qt.Key.Key_Down: (0, -1)}
 ZOOM_KEYS = {Qt.Key.Key_Plus: 0.8, Qt.Key.Key_Equal: 0.8, Qt.Key.Key_Minus: 1.25}
+
+
+def onto(view: QRectF, frame: QRectF) -> QTransform:
+    """Stretches a view of the layout over a frame, with y upwards."""
+    transform = QTransform.fromTranslate(frame.left(), frame.bottom())
+    transform.scale(frame.width() / view.width(), -frame.height() / view.height())
+    return transform.translate(-view.left(), -view.top())
 
 
 def paint_pane_title(painter: QPainter, pane: Pane, frame: QRectF, roles: theme.Roles) -> None:
@@ -51,27 +58,26 @@ class Canvas(pg.GraphicsView):
         self.setMinimumSize(40, 40)
         self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
-        self._soon = QTimer(self, singleShot=True, interval=0)
-        self._soon.timeout.connect(self._draw_quickly)
         self._at_rest = QTimer(self, singleShot=True, interval=150)
         self._at_rest.timeout.connect(self._draw)
-        self.box.sigTransformChanged.connect(self._draw_soon)
+        self.box.sigRangeChanged.connect(self._draw_quickly)
+        self.box.sigResized.connect(self._draw_quickly)
         self.box.sigRangeChangedManually.connect(self._tell_moved)
 
     def show_pane(self, pane: Pane) -> None:
         self.pane = pane
         self.setBackground(theme.current().canvas)
-        self._draw_soon()
+        self._draw_quickly()
 
-    def locate(self, place: QPointF) -> QPointF:
+    def to_screen(self) -> QTransform:
         """From the layout's coordinates to this widget's."""
-        return self.viewportTransform().map(self.box.mapViewToScene(place))
+        return onto(self.box.viewRect(), self.box.geometry()) * self.viewportTransform()
 
     def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
         roles, frame = theme.current(), QRectF(self.viewport().rect())
         painter.save()
         painter.resetTransform()
-        paint_names(painter, self.pane.names, self.locate, frame, roles)
+        paint_names(painter, self.pane.names, self.to_screen(), frame, roles)
         paint_pane_title(painter, self.pane, frame, roles)
         wash = QColor(roles.accent)
         painter.setPen(QPen(wash, 1.5))
@@ -132,7 +138,7 @@ class Canvas(pg.GraphicsView):
         self._tell_moved()
 
     def _place(self, position: QPointF) -> QPointF:
-        return self.box.mapSceneToView(self.viewportTransform().inverted()[0].map(position))
+        return self.to_screen().inverted()[0].map(position)
 
     def _point_at(self, position: QPointF) -> int | None:
         place, reach = self._place(position), REACH_PIXELS * self.box.viewPixelSize()[0]
@@ -140,9 +146,6 @@ class Canvas(pg.GraphicsView):
 
     def _tell_moved(self) -> None:
         self.moved.emit(self)
-
-    def _draw_soon(self) -> None:
-        self._soon.start()
 
     def _draw_quickly(self) -> None:
         self._draw(MOST_WHILE_MOVING)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
@@ -11,10 +10,12 @@ import numpy as np
 import pyqtgraph as pg
 
 from hierapp.gui.embedding.cloud import Cloud
+from hierapp.gui.text import natural
 from hierapp.gui.theme import DARK, LIGHT, Roles
 from hierapp.model.annotation import Status
 from hierapp.model.colours import LEADING, distinct_colours, node_colours
 from hierapp.model.project import Project
+from hierapp.model.tallies import typed_nodes
 
 TYPE, DATASET, STATUS, GENE = "Cell type", "Dataset", "Status", "Gene"
 CONFIDENCE, NOVELTY = "Confidence", "Novelty"
@@ -23,6 +24,7 @@ COLUMN, MEASURE, ANTIBODY = "columns", "measures", "antibodies"
 NOVEL = "Not in reference"
 # Pairs of colours for the dark and light themes: for what must stand out, and for what is absent.
 INK, FAINT = (DARK.text, LIGHT.text), (DARK.border, LIGHT.border)
+GREY_TO_RED = ["#ddd8d2", "#f5b061", "#e2552d", "#a5152f", "#4d0a2a"]
 SHADES = 64
 # A column with more values is an identifier, and a legend for it would be no use.
 MOST_VALUES = 1000
@@ -115,7 +117,7 @@ def colour(project: Project, cloud: Cloud, choice: Choice) -> Colouring:
     if choice.kind != COLUMN:
         return shaded(choice.field, cloud.gather(fields.get, np.nan), "No value")
     columns = {name: field for name, field in fields.items() if len(field.values) <= MOST_VALUES}
-    texts = sorted({text for column in columns.values() for text in column.values}, key=_natural)
+    texts = sorted({text for column in columns.values() for text in column.values}, key=natural)
     code = {text: index for index, text in enumerate(texts)}
     recoded = {
         name: np.array([*(code[text] for text in column.values), -1])[column.codes]
@@ -164,12 +166,9 @@ def _scale(values: np.ndarray) -> tuple[float, float]:
 
 
 def _type_codes(project: Project, code: np.ndarray, name: str) -> np.ndarray:
-    codes = code[project.cell_nodes(name)]
+    codes = code[typed_nodes(project, name)]
     if annotation := project.annotations.get(name):
-        novel = annotation.status == Status.NOVEL
-        if name in project.labels and project.is_out_of_date(name):
-            novel &= project.labels[name].codes < 0
-        codes[novel] = len(project.tree)
+        codes[(annotation.status == Status.NOVEL) & (codes < 0)] = len(project.tree)
     return codes
 
 
@@ -183,14 +182,10 @@ def _with_missing(title: str, codes: np.ndarray, entries: list[Entry], missing: 
     return Colouring(title, codes, (*entries, Entry(missing, *FAINT)))
 
 
-def _natural(text: str) -> list[str]:
-    """Cluster 2 comes before cluster 10."""
-    return [part.zfill(12) if part.isdigit() else part for part in re.split(r"(\d+)", text.lower())]
-
-
 @cache
 def _shades() -> list[Entry]:
-    """Viridis, turned in each theme so that high values stand out from the ground."""
-    table = pg.colormap.get("viridis").getLookupTable(0.08, 0.97, SHADES, alpha=False)
-    shades = [f"#{bytes(shade).hex()}" for shade in table]
-    return [Entry("", *pair) for pair in zip(shades, reversed(shades), strict=True)]
+    """High values stand out from the ground: viridis on the dark, and grey to red on the light."""
+    dark = pg.colormap.get("viridis").getLookupTable(0.08, 0.97, SHADES, alpha=False)
+    light = pg.ColorMap(None, GREY_TO_RED).getLookupTable(0, 1, SHADES, alpha=False)
+    pairs = zip(dark, light, strict=True)
+    return [Entry("", f"#{bytes(one).hex()}", f"#{bytes(other).hex()}") for one, other in pairs]

@@ -7,7 +7,7 @@ from typing import Any
 
 from PySide6.QtCore import QStringListModel, Qt
 from PySide6.QtGui import QFocusEvent
-from PySide6.QtWidgets import QComboBox, QCompleter, QHBoxLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QCompleter, QHBoxLayout, QLineEdit, QSizePolicy, QWidget
 
 from hierapp.gui.embedding.colourings import COLUMN, DATASET, GENE, STATUS, TYPE, Choice, choices
 from hierapp.gui.embedding.picture import Picture
@@ -82,6 +82,8 @@ class Controls(QWidget):
         self.level = Chooser(picture, "depth", "How far down the tree types are told apart")
         self.gene = GeneBox(picture)
         self.split = Chooser(picture, "split", "Show groups of cells side by side")
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setMinimumWidth(150)
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.setSpacing(4)

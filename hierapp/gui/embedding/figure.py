@@ -6,9 +6,9 @@ from collections.abc import Callable
 from math import ceil
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
-from PySide6.QtGui import QColor, QFont, QImage, QPainter, QTransform
+from PySide6.QtGui import QColor, QFont, QImage, QPainter
 
-from hierapp.gui.embedding.canvas import paint_pane_title
+from hierapp.gui.embedding.canvas import onto, paint_pane_title
 from hierapp.gui.embedding.legend import SCALE_HEIGHT, listed, paint_scale
 from hierapp.gui.embedding.names import paint_names
 from hierapp.gui.embedding.panes import columns_for
@@ -61,9 +61,7 @@ def _paint_pane(painter: QPainter, pane: Pane, view: QRectF, frame: QRectF) -> N
     pixels = rasterise(pane.dots, view, width, height, RESOLUTION)[::-1].tobytes()
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
     painter.drawImage(frame, QImage(pixels, width, height, QImage.Format.Format_RGBA8888).copy())
-    scale = frame.width() / view.width()
-    locate = QTransform.fromTranslate(frame.left(), frame.bottom()).scale(scale, -scale)
-    paint_names(painter, pane.names, locate.translate(-view.left(), -view.top()).map, frame, LIGHT)
+    paint_names(painter, pane.names, onto(view, frame), frame, LIGHT)
     paint_pane_title(painter, pane, frame, LIGHT)
 
 

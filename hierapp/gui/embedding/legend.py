@@ -79,7 +79,6 @@ class Legend(Placeholder):
         header = self.rows.header()
         header.setStretchLastSection(False)
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        header.setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
         column = QVBoxLayout(content)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
@@ -124,6 +123,8 @@ class Legend(Placeholder):
                 item.setCheckState(0, states.Unchecked if muted else states.Checked)
                 item.setText(1, f"{colouring.sizes[code]:,}")
                 item.setForeground(1, QColor(theme.current().muted))
+        widest = self.fontMetrics().horizontalAdvance(f"{colouring.sizes.max():,}")
+        self.rows.setColumnWidth(1, widest + 12)
         self._mark_selected()
 
     def _filter(self) -> None:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QPainter
+from PySide6.QtGui import QColor, QFont, QPainter, QTransform
 
 from hierapp.gui.embedding.cloud import Cloud
 from hierapp.gui.embedding.colourings import Colouring
@@ -15,7 +15,9 @@ from hierapp.gui.theme import Roles
 from hierapp.model.tree import Tree
 
 SAMPLED = 60_000
-GRID = 14
+GRID = 24
+# A type is not named where it is less than this share of the cells.
+LEAST_SHARE, LEAST_COARSE_SHARE = 0.2, 0.9
 WIDEST = 150
 # The share of a pane that names may cover.
 MOST_COVERED = 0.13
@@ -38,28 +40,33 @@ def place_names(cloud: Cloud, points: np.ndarray, types: Colouring, tree: Tree) 
     for entry, size in zip(types.entries, sizes, strict=True):
         for node in tree.path(entry.node) if size and entry.node is not None else ():
             in_branch[node] = in_branch.get(node, 0) + size
-    left, bottom, width, height = cloud.bounds
-    squares = ((x - left) / width * GRID).astype(int) * (GRID + 1)
-    squares += ((y - bottom) / height * GRID).astype(int)
+    left, bottom, *sides = cloud.bounds
+    side = max(sides) / GRID
+    squares = ((x - left) / side).astype(int) * (GRID + 1) + ((y - bottom) / side).astype(int)
+    crowds = np.maximum(np.bincount(squares), 1)
     members = np.split(np.argsort(codes), np.cumsum(sizes))
     names = []
-    for code in np.argsort(-sizes[:-1]):
+    for code in np.argsort(-sizes[:-1])[: np.count_nonzero(sizes[:-1])]:
         entry, own = types.entries[code], members[code]
-        # A branch whose cells mostly have finer types would be written over one of those.
-        if sizes[code] > 0.6 * in_branch.get(entry.node, 0):
-            own_x, own_y = x[own], y[own]
-            core = squares[own] == np.bincount(squares[own]).argmax()
-            gaps = np.hypot(own_x - own_x[core].mean(), own_y - own_y[core].mean())
-            radius = float(np.quantile(gaps, 0.75))
-            centre = QPointF(np.median(own_x[gaps <= radius]), np.median(own_y[gaps <= radius]))
-            names.append(Name(entry.name, centre, radius))
+        counts = np.bincount(squares[own], minlength=len(crowds))
+        home = np.argmax(counts**2 / crowds)
+        # A branch whose cells mostly have finer types must not be written over one of those.
+        coarse = sizes[code] <= 0.6 * in_branch.get(entry.node, 0)
+        if counts[home] >= (LEAST_COARSE_SHARE if coarse else LEAST_SHARE) * crowds[home]:
+            places = x[own] + 1j * y[own]
+            centre = places[squares[own] == home].mean()
+            for _ in range(3):
+                gaps = np.abs(places - centre)
+                centre = places[near := gaps <= 1.5 * side].mean()
+            radius = 1.4 * float(gaps[near].mean())
+            names.append(Name(entry.name, QPointF(centre.real, centre.imag), radius))
     return names
 
 
 def paint_names(
     painter: QPainter,
     names: Iterable[Name],
-    locate: Callable[[QPointF], QPointF],
+    to_screen: QTransform,
     frame: QRectF,
     roles: Roles,
 ) -> None:
@@ -73,7 +80,7 @@ def paint_names(
     taken: list[QRectF] = []
     room = MOST_COVERED * frame.width() * frame.height()
     for name in names:
-        if not frame.contains(centre := locate(name.place)):
+        if not frame.contains(centre := to_screen.map(name.place)):
             continue
         text = metrics.elidedText(name.text, Qt.TextElideMode.ElideMiddle, WIDEST)
         box = QRectF(0, 0, metrics.horizontalAdvance(text) + 8, metrics.height() + 2)
@@ -82,10 +89,11 @@ def paint_names(
         room -= box.width() * box.height()
         if room < 0:
             return
-        reach = abs(locate(name.place + QPointF(0, name.radius)).y() - centre.y())
+        reach = name.radius * to_screen.m11()
         # A small cluster would vanish under its name, which therefore goes beside it.
         beside = reach + 0.6 * box.height()
-        rises = (-beside, beside) if reach < box.height() else (0, -reach, reach)
+        small, nudge = reach < 0.75 * box.height(), 0.6 * box.height()
+        rises = (-beside, beside) if small else (0, -nudge, nudge)
         for tried in (box.translated(0, rise) for rise in rises):
             if frame.contains(tried) and not any(map(tried.intersects, taken)):
                 taken.append(tried)

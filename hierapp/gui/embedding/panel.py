@@ -6,10 +6,10 @@ from functools import partial
 
 from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent
-from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QHBoxLayout, QToolBar, QVBoxLayout, QWidget
 
 from hierapp.gui import curating
-from hierapp.gui.actions import Action, popup, refresh_actions
+from hierapp.gui.actions import Action, add_actions, popup, refresh_actions
 from hierapp.gui.embedding.arranger import Arranger
 from hierapp.gui.embedding.controls import Controls
 from hierapp.gui.embedding.figure import figure
@@ -19,7 +19,7 @@ from hierapp.gui.embedding.thresholds import Thresholds
 from hierapp.gui.figures.export import export_figure
 from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted
-from hierapp.gui.widgets import ElidedLabel, Placeholder, push_button, tool_button
+from hierapp.gui.widgets import ElidedLabel, Placeholder, push_button
 from hierapp.model import edits
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
@@ -43,12 +43,10 @@ class EmbeddingPanel(Placeholder):
             Action("Selected cells", self._offer_cell_actions, "menu-down")
         )
         self.cells_button.setStyleSheet("padding: 1px 8px")
-        top, bottom = QHBoxLayout(), QHBoxLayout()
-        top.setContentsMargins(0, 2, 0, 2)
-        top.addWidget(self.controls, stretch=1)
-        for action in self.view_actions():
-            top.addWidget(button := tool_button(action))
-            button.setIconSize(QSize(16, 16))
+        self.tools = QToolBar(iconSize=QSize(16, 16))
+        self.tools.addWidget(self.controls)
+        add_actions(self.tools, self.view_actions())
+        bottom = QHBoxLayout()
         bottom.setContentsMargins(6, 2, 0, 0)
         bottom.addWidget(self.readout, stretch=1)
         bottom.addWidget(self.cells_button)
@@ -56,7 +54,7 @@ class EmbeddingPanel(Placeholder):
         column = QVBoxLayout(content)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
-        column.addLayout(top)
+        column.addWidget(self.tools)
         column.addWidget(self.panes, stretch=1)
         column.addLayout(bottom)
         column.addWidget(self.thresholds)
@@ -84,7 +82,7 @@ class EmbeddingPanel(Placeholder):
                 checked=lambda: picture.options.names,
             ),
             Action("Show all cells", panes.fit, "fit-to-screen-outline"),
-            Action("Export figure…", self._export, "export-variant"),
+            Action("Export figure…", self._export, "image-outline"),
         ]
 
     def cell_actions(self) -> list[Action]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -26,6 +27,7 @@ from hierapp.model.progress import Progress
 from hierapp.model.project import Project
 
 MOST_PANES = 16
+BACKDROP_CELLS = 50_000
 # How much of its colour a cell keeps while others are selected.
 FADED = 0.22
 
@@ -125,29 +127,29 @@ class Picture(QObject):
 
     def panes(self, roles: Roles) -> list[Pane]:
         """One pane, or one for each group of the split with all the other cells behind it."""
-        colouring, selected = self.colouring, self.selected()
-        palette = np.array([_rgb(entry.colour_in(roles)) for entry in colouring.entries])
-        ground, faint = np.array(_rgb(roles.canvas)), np.array([_rgb(roles.raised)])
-        colours = _words(palette)[colouring.codes]
-        # Cells with no value go behind the others, high numbers and selected cells in front.
-        layer = (colouring.codes + 1) % len(palette)
-        layer = (layer if colouring.scale else np.minimum(layer, 1)).astype(np.uint8)
-        if selected is not None:
-            faded = _words(ground + FADED * (palette - ground))
-            colours = np.where(selected, colours, faded[colouring.codes])
-            layer += selected * np.uint8(128)
-        shown = np.array([e.name not in self.options.muted for e in colouring.entries])
+        entries, codes = self.colouring.entries, self.colouring.codes
+        palette = np.array([_rgb(entry.colour_in(roles)) for entry in entries])
+        # Cells with no value go behind and, as in scanpy, a gene's highest values in front.
+        # Any other order would make a few cells look like many.
+        layers = np.ones(len(entries), np.uint8)
+        if self.options.colour.kind == GENE and self.colouring.scale:
+            layers = layers.cumsum(dtype=np.uint8)
+        layers[-1] = 0
+        if (selected := self.selected()) is not None:
+            ground = np.array(_rgb(roles.canvas))
+            palette = np.concatenate([ground + FADED * (palette - ground), palette])
+            layers = np.concatenate([layers, layers + 128])
+            codes = codes + selected * np.int32(len(entries))
+        colours, layer = _words(palette)[codes], layers[codes]
         panes = []
-        for title, members in self._groups():
-            members = members & shown[colouring.codes]
-            front = np.flatnonzero(members)
-            names = place_names(self.cloud, front, self.types, self.project.tree)
-            front = front[np.argsort(layer[front], kind="stable")]
-            back = np.flatnonzero(~members[: 50_000 * bool(title)])
-            points = np.concatenate([back, front])
-            painted = np.concatenate([np.repeat(_words(faint), len(back)), colours[front]])
+        for title, front, back, names in self._contents:
+            points = np.concatenate([back, front[np.argsort(layer[front], kind="stable")]])
+            painted = colours[points]
+            painted[: len(back)] = _words(
+                np.mean([[_rgb(roles.raised)], [_rgb(roles.panel)]], axis=0)
+            )
             dots = Dots(self.cloud.x[points], self.cloud.y[points], painted, points, len(back))
-            panes.append(Pane(title, dots, names if self.options.names else []))
+            panes.append(Pane(title, dots, names))
         return panes
 
     def _groups(self) -> list[tuple[str, np.ndarray]]:
@@ -172,7 +174,19 @@ class Picture(QObject):
             self.colouring = self.types
         else:
             self.colouring = colourings.colour(self.project, self.cloud, choice)
+        self._contents = list(self._fill_panes())
         self.changed.emit()
+
+    def _fill_panes(self) -> Iterator[tuple[str, np.ndarray, np.ndarray, list[Name]]]:
+        """Each pane's title, own points, backdrop and names, none of which a selection changes."""
+        options, colouring = self.options, self.colouring
+        shown = np.array([e.name not in options.muted for e in colouring.entries])[colouring.codes]
+        for title, members in self._groups():
+            front = np.flatnonzero(members := members & shown)
+            back = np.flatnonzero(~members[:BACKDROP_CELLS]) if options.split else front[:0]
+            named = options.names and len(front)
+            names = place_names(self.cloud, front, self.types, self.project.tree) if named else []
+            yield title, front, back, names
 
     def _by_gene(self, choice: Choice) -> Colouring:
         project = self.project

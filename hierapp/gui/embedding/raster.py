@@ -31,7 +31,9 @@ def rasterise(
     step = len(dots.x) // most + 1 if most else 1
     columns, rows, seen = _pixels(dots.x[::step], dots.y[::step], view, width, height)
     colours = dots.colours[::step][seen]
-    room = (width * height / (len(seen) * step + 1)) ** 0.5
+    # The backdrop counts for less, so that the dots that matter do not shrink for its sake.
+    crowd = step * (len(seen) - 0.7 * np.searchsorted(seen, dots.backdrop / step))
+    room = (width * height / (crowd + 1)) ** 0.5
     radius = float(np.clip(0.24 * room, 0.5, 3.5 * ratio))
     reach = int(radius + 0.49)
     image = np.zeros((height + 2 * reach, width + 2 * reach), np.uint32)

@@ -52,7 +52,7 @@ THRESHOLDS = (
         "Novelty",
         "An annotated cell whose novelty is above this is not in the reference. The default is 1.",
         Status.NOVEL,
-        (0.25, 3),
+        (0, 3),
         lambda annotation: annotation.novel_above,
         lambda annotation, value: replace(annotation, novel_above=value),
     ),
@@ -103,8 +103,7 @@ class ThresholdSlider(QSlider):
     def _commit(self) -> None:
         self._rest.stop()
         name, value = self._threshold.title.lower(), self.value() / STEPS_PER_UNIT
-        if self._picture.project is not self._picture.session.project:
-            self._picture.session.edit(f"Set the {name} threshold to {value:.2f}", self._applied)
+        self._picture.session.edit(f"Set the {name} threshold to {value:.2f}", self._applied)
 
 
 class Thresholds(QWidget):
@@ -112,8 +111,8 @@ class Thresholds(QWidget):
         super().__init__()
         self.sliders = {each.title: ThresholdSlider(each, picture) for each in THRESHOLDS}
         grid = QGridLayout(self)
-        grid.setContentsMargins(6, 2, 0, 0)
-        grid.setVerticalSpacing(0)
+        grid.setContentsMargins(6, 2, 0, 3)
+        grid.setVerticalSpacing(2)
         for row, (title, slider) in enumerate(self.sliders.items()):
             for column, widget in enumerate((PlainLabel(title), slider, slider.readout)):
                 grid.addWidget(widget, row, column)

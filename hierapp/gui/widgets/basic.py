@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import QLabel, QPushButton, QToolButton
@@ -55,6 +57,7 @@ def tool_button(action: Action) -> QToolButton:
     return button
 
 
+@lru_cache(maxsize=2048)
 def swatch(colour: str) -> QIcon:
     """A dot of this colour, for lists and menus."""
     pixmap = QPixmap(48, 48)

@@ -1,6 +1,7 @@
 import threading
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QMenu
@@ -9,6 +10,8 @@ from hierapp.gui.datasets.job_dialog import JobDialog
 from hierapp.jobs.example import COARSE, FINE, LATER, MEDIUM, SAMPLE
 from hierapp.model import edits
 from hierapp.model.project import Project
+from hierapp.model.reference import Matches
+from hierapp.model.tree import Label
 from hierapp.science.simulation import TRUTH
 
 
@@ -90,16 +93,25 @@ def test_a_dataset_removed_during_its_job_stays_removed(window, cards, session, 
     assert "has been removed" in session.notices[-1]
 
 
-def test_new_columns_drop_what_came_of_the_old(window, cards, session, drawn, qtbot, press):
+def test_new_columns_are_out_of_date_until_updated(cards, session, settle, qtbot, press):
     press(cards[COARSE], "Columns and notes")
     qtbot.keyClicks(cards[COARSE].columns["label_column"], TRUTH[0])
-    project = session.project
-    assert project.datasets[COARSE].label_column == TRUTH
-    assert list(project.datasets) == list(drawn.datasets)
-    assert COARSE not in {*project.labels, *project.embeddings}
-    assert cards[COARSE].next_step.text() == "Add to reference"
-    press(window.banners, "Undo")
-    assert session.project is drawn
+    assert cards[COARSE].state.text() == "Columns changed"
+    press(cards[COARSE], "Update")
+    settle()
+    assert cards[COARSE].state.text() == "8 labels"
+    node_of = session.project.tree.node_of
+    assert node_of[Label(COARSE, "Naive B")] == node_of[Label(FINE, "Naive B")]
+
+
+def test_a_sample_that_lends_a_type_is_still_a_sample(cards, session):
+    novel = {SAMPLE: edits.novel_cells(session.project, SAMPLE, 0)}
+    assert session.edit("Adopt", lambda project: edits.name_types(project, [("Mast", novel)], 0))
+    assert cards[SAMPLE].facts.text().startswith("Sample")
+    labels = tuple(session.project.tree.node_of)
+    matches = Matches(labels, np.eye(len(labels)))
+    session.edit("Match again", lambda project: replace(project, matches=matches))
+    assert cards[SAMPLE].facts.text().startswith("Sample")
 
 
 def test_choosing_labels_for_a_sample_keeps_its_annotation(cards, session, drawn, qtbot, press):

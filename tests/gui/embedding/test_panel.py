@@ -46,7 +46,7 @@ def centre_of(panel, kind, name=FINE):
     project = panel.picture.project
     places = project.layouts[name][project.datasets[name].column(TRUTH).texts() == kind]
     middle = places[np.argmin(np.linalg.norm(places - np.median(places, axis=0), axis=1))]
-    return panel.panes.canvases[0].locate(QPointF(*middle.tolist())).toPoint()
+    return panel.panes.canvases[0].to_screen().map(QPointF(*middle.tolist())).toPoint()
 
 
 def drag(qtbot, canvas, corners, keys=Keys.NoModifier):
@@ -82,7 +82,7 @@ def test_the_lasso_selects_exactly_the_cells_inside(panel, session, qtbot, drawn
     square = [centre + QPoint(x, y) for x, y in ((0, -50), (50, -50), (50, 50), (0, 50))]
     drag(qtbot, canvas, square, Keys.ShiftModifier)
     for name, layout in drawn.layouts.items():
-        spots = np.array([canvas.locate(QPointF(*at)).toTuple() for at in layout.tolist()])
+        spots = np.array([canvas.to_screen().map(QPointF(*at)).toTuple() for at in layout.tolist()])
         beyond = np.max(np.abs(spots - np.add(centre.toTuple(), (25, 0))) - (25, 50), axis=1)
         chosen = np.isin(np.arange(len(layout)), session.selection.cells[name])
         assert chosen[beyond < -0.1].all()
@@ -178,7 +178,7 @@ def test_the_legend_filters_and_selects(panel, session, qtbot):
 def test_a_slider_recolours_at_once_and_is_one_step_when_let_go(panel, session, qtbot, drawn):
     slider, before = panel.thresholds.sliders["Novelty"], legend(panel)[NOVEL]
     slider.setSliderDown(True)
-    for value in (80, 50, 30):
+    for value in (80, 50, 0):
         slider.setSliderPosition(value)
     assert session.project is drawn
     assert (previewed := legend(panel)[NOVEL]) > before
