@@ -66,9 +66,7 @@ def _embedding(dataset):
     corners = np.eye(6)[[[*KINDS, "Mast cell"].index(kind) for kind in truth.values]]
     noise = np.random.default_rng(0).normal(0, 0.1, (dataset.n_cells, 6))
     latent = (corners[truth.codes] + noise).astype(np.float32)
-    return Embedding(
-        latent, summarise(dataset.counts, truth.codes, 0, SILENT), 1.0, dataset.batches()
-    )
+    return Embedding(latent, summarise(dataset.counts, truth.codes, 0, SILENT), 1.0)
 
 
 def _annotation(project, ids):

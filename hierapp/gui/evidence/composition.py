@@ -12,7 +12,7 @@ from hierapp.gui.evidence.outcomes import Outcomes, usable_columns
 from hierapp.gui.evidence.scope import ScopedPanel
 from hierapp.gui.figures.sheet import CENTRE, LINE, RIGHT, SMALL, Sheet, ink_on, widest, width_of
 from hierapp.gui.session import Selection, Session
-from hierapp.gui.text import counted
+from hierapp.gui.text import counted, natural
 from hierapp.model.project import Project
 from hierapp.model.tallies import placed
 
@@ -62,8 +62,9 @@ class Bars:
                 continue
             self._cells[name] = codes, outcomes.of(name)
             table = outcomes.table(codes, len(titles), self._cells[name][1])
-            self.bars += [(titles[c], name, c, row) for c, row in enumerate(table) if row.any()]
-        self._present = np.flatnonzero(np.sum([row for *_, row in self.bars], axis=0))
+            order = sorted(range(len(titles)), key=lambda code: natural(titles[code]))
+            self.bars += [(titles[c], name, c, table[c]) for c in order if table[c].any()]
+        self._present = np.flatnonzero(sum(row for *_, row in self.bars)).tolist()
 
     def size(self, room: QSizeF) -> QSizeF:
         width = max(room.width(), 480)

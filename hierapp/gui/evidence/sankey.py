@@ -55,7 +55,7 @@ class Sankey:
         self._right = np.flatnonzero(self.flows.sum(axis=0)).tolist()
         left = np.flatnonzero(self.flows.sum(axis=1))
         # Each label faces the middle of where its cells go, which keeps crossings few.
-        middles = self.flows[np.ix_(left, self._right)] @ np.arange(len(self._right))
+        middles = self.flows[left][:, self._right] @ np.arange(len(self._right))
         self._left = left[np.argsort(middles / self.flows[left].sum(axis=1), kind="stable")]
 
     def size(self, room: QSizeF) -> QSizeF:

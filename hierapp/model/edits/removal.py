@@ -82,8 +82,9 @@ def _smaller_embedding(embedding: Embedding, kept: np.ndarray) -> Embedding:
         means=summary.means[used],
         variances=summary.variances[used],
     )
-    batches = np.unique(embedding.batches, return_inverse=True)[1]
-    return replace(embedding, summary=summary, batches=batches.astype(embedding.batches.dtype))
+    if (batches := embedding.batches) is not None:
+        batches = np.unique(batches, return_inverse=True)[1].astype(batches.dtype)
+    return replace(embedding, summary=summary, batches=batches)
 
 
 def _smaller_annotation(annotation: Annotation, kept: np.ndarray) -> Annotation:
