@@ -53,7 +53,6 @@ class Differences(LivePanel):
             button.setMinimumWidth(50)
             self.add_control("", button)
         self.test = self.add_options("")
-        self.test.offer(TESTS)
         self._filter = QLineEdit(placeholderText="Find")
         self._filter.setMaximumWidth(90)
         self._filter.textChanged.connect(self._keep_matches)
@@ -84,6 +83,7 @@ class Differences(LivePanel):
 
     def refresh(self) -> None:
         project, (first, second) = self.session.project, self._sides
+        test = self.test.offer(TESTS)
         for button, letter, side in ((self.set_a, "A", first), (self.set_b, "B", second)):
             text = f"{letter}: {side.name}" if side else f"Set {letter}"
             button.setText(
@@ -100,7 +100,7 @@ class Differences(LivePanel):
             raise UserError(
                 f"{done} is set. Now select the other types or cells, and press Set {wanted}."
             )
-        work = partial(contrast, project, first.cells, second.cells, self.test.offer(TESTS))
+        work = partial(contrast, project, first.cells, second.cells, test)
         self.calculate(work, partial(self._show, first, second))
         self.show_progress()
 

@@ -68,6 +68,7 @@ class LivePanel(QWidget):
     def add_options(self, title: str) -> Options:
         self.add_control(title, options := Options())
         options.activated.connect(self.outdate)
+        self.session.project_replaced.connect(options.clear)
         return options
 
     def add_tools(self, *actions: Action) -> None:
