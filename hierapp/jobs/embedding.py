@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -123,8 +124,9 @@ def _embed(
     groups = by_first_cell(labels.codes) if labels else np.zeros(dataset.n_cells, np.int32)
     summary = summarise(counts, groups, reference.settings.seed, progress.part(0.3, 1))
     own_batches = dataset.batches().astype(np.int32) if dataset.batch_column else None
+    chosen = Columns.of(dataset) if labels else replace(Columns.of(dataset), labels="")
     found = len(columns) / len(reference.genes)
-    return Embedding(latent, summary, found, Columns.of(dataset), own_batches)
+    return Embedding(latent, summary, found, chosen, own_batches)
 
 
 def _common_genes(datasets: Sequence[Dataset]) -> list[str]:

@@ -14,11 +14,18 @@ from hierapp.model.tree import ROOT, Label, Node, Tree, unused_name
 def current_labels(project: Project, name: str) -> Categories:
     """The labels as curated, unless the dataset has since chosen other columns."""
     dataset, embedding = project.datasets[name], project.embeddings.get(name)
-    if name in project.labels and project.labels[name].values:
-        unchanged = embedding is None or embedding.columns.labels == Columns.of(dataset).labels
-        if unchanged or dataset.label_column is None:
-            return project.labels[name]
-    return dataset.labels()
+    curated = project.labels.get(name)
+    if curated is None or not curated.values:
+        return dataset.labels()
+    taken_from = embedding.columns.labels if embedding else None
+    if dataset.label_column is None or taken_from in (None, Columns.of(dataset).labels):
+        return curated
+    labels = dataset.labels()
+    if not taken_from:
+        # It was only a sample, of which a person named some cells. Those keep their names.
+        for code, text in enumerate(curated.values):
+            labels = labels.assigned(curated.codes == code, text)
+    return labels
 
 
 def with_only_labels(tree: Tree, labels: Mapping[str, Categories]) -> Tree:

@@ -42,6 +42,7 @@ class Summary:
 class Columns:
     """A digest of the columns that a dataset had chosen, to tell when it has chosen others."""
 
+    # Empty if the dataset was mapped without its labels.
     labels: str = ""
     batches: str = ""
 

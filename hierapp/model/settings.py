@@ -61,7 +61,7 @@ class AnnotateSettings(Settings):
         choices=("combined", "knn", "svm", "one-class"),
     )
     min_chance: float = setting(
-        0.5,
+        0.6,
         "Ambiguity threshold",
         "A cell stops at the parent unless a child has this chance. 0 switches it off.",
         limits=(0, 1),

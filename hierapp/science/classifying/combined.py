@@ -3,33 +3,36 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from hierapp.science.classifying.correction import gene_effects, say_of
 from hierapp.science.classifying.novelty import Novelty, novelty_of
-from hierapp.science.classifying.profiles import TELLING_GENES, Profiles
+from hierapp.science.classifying.profiles import Profiles
 from hierapp.science.classifying.sample import Sample
+from hierapp.science.classifying.witnesses import GeneModel, latent_chances
 from hierapp.science.expression import group_means
-from hierapp.science.structure import principal_axes, softmax
-from hierapp.science.summaries import VARIANCE_FLOOR
+from hierapp.science.structure import softmax
 
+T = TypeVar("T", float, np.ndarray)
 ROUNDS = 3
-SHARED_AXES = 50
-# Genes are less independent than the model takes them for.
-GENE_TEMPERATURE = 3.0
-LATENT_TEMPERATURE = 2.0
-LATENT_WEIGHT = 0.5
-# How far a type's profile may move towards the cells given to it.
-ADAPTATION = 0.5
-SMOOTHING = 0.4
-FW = 0.5
-REL = 2
-PR = 0.0
-BREADTH = 0.5
-EPS = 0.02
-SHARP = 1.0
-EXCL = 1.0
+# The least chance that the latent gives a type, so that it cannot overrule the genes.
+LATENT_FLOOR = 0.02
+LATENT_SHARE_AT_START = 0.6
+# How far a type's profile moves towards the cells given to it, and how many cells half of that takes.
+ADAPTATION = 0.7
+CELLS_TO_ADAPT = 30
+# The power of a type's abundance in its prior: in a varied sample, and in one of a single type.
+ABUNDANCE_POWERS = (0.35, 0.85)
+# Between these novelty scores, a cluster loses its say in what its type looks like.
+DOUBTED_FROM, IGNORED_FROM = 0.55, 1.0
+# The share of the reference's variety at which a sample counts as fully varied.
+VARIED_FROM = 0.5
+# The neighbours' share in a cell's log chances, and then in its chances.
+SMOOTHING = (0.45, 0.3)
+# Shared between all types.
+LOG_FLOOR = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,84 +44,70 @@ class Prediction:
 
 
 def predict(profiles: Profiles, sample: Sample, allowed: np.ndarray | None = None) -> Prediction:
-    """With `allowed` (cells x types), the batch is read on the understanding that cells are of
-    those types; the chances that come back are still for every type."""
+    """With `allowed` (cells x types), the batch is read on the understanding that each cell is of
+    one of those types. The chances that come back are still for every type."""
     if allowed is None:
         allowed = np.ones((1, len(profiles.sizes)), dtype=bool)
     barred = np.where(allowed, np.float32(0), np.float32(-1e4))
     rivals = (allowed.T.astype(np.float32) @ allowed > 0) | np.eye(allowed.shape[1], dtype=bool)
-    logged, means = sample.logged[:, :TELLING_GENES], profiles.means[:, :TELLING_GENES]
-    axes, noise = _shared_variation(profiles)
-    by_latent = np.log(_latent_chances(profiles, sample.latent) + EPS)
-    logits = _log_likelihoods(logged, means, axes, noise + VARIANCE_FLOOR) / GENE_TEMPERATURE
-    # Surgery and adaptation both assume that the sample is as varied as the reference.
-    trust = _breadth(profiles, softmax(logits + barred).sum(axis=0))
-    logits += trust * LATENT_WEIGHT * by_latent
 
-    def judged(logits: np.ndarray) -> Novelty:
-        chances = softmax(logits + barred)
+    def judged(chances: np.ndarray) -> Novelty:
         by_cluster = group_means(sample.clusters, len(sample.cluster_sizes), chances)
         return novelty_of(profiles, sample, by_cluster.argmax(axis=1), rivals)
 
-    known = np.clip(2.2 - 1.6 * EXCL * judged(logits).score, 0.01, 1)[sample.clusters, None]
-    own_noise = sample.noise[:TELLING_GENES]
-    for _ in range(ROUNDS):
-        members = softmax(2 * (logits + barred)) * known.astype(np.float32)
-        sizes = members.sum(axis=0) + 1e-6
-        seen, say = members.T @ logged / sizes[:, None], say_of(sizes)
-        factor, offset = gene_effects(means, seen, say)
-        expected = means * factor + offset
-        misfit = seen - expected
-        # A gene that the correction fails to explain is a poor witness.
-        variance = (noise * factor**2 + own_noise) / 2 + REL * say @ misfit**2 + VARIANCE_FLOOR
-        expected += trust * ADAPTATION * (sizes / (sizes + 30))[:, None] * misfit
-        logits = _log_likelihoods(logged, expected, axes * factor, variance) / GENE_TEMPERATURE
-        logits += trust * LATENT_WEIGHT * by_latent + (PR + (1 - trust) / 2) * np.log(sizes + 1)
-
-    novelty = judged(logits)
-    chances = softmax(logits.astype(np.float64) * SHARP)
-    chances = (1 - SMOOTHING) * chances + SMOOTHING * chances[sample.neighbours].mean(axis=1)
-    return Prediction(
-        chances, novelty.score[sample.clusters][sample.neighbours].mean(axis=1), novelty
+    model = GeneModel.of(profiles)
+    logged = sample.logged[:, : model.n_genes]
+    by_latent = np.log(latent_chances(profiles, sample.latent) + LATENT_FLOOR)
+    by_genes = model.logits(logged)
+    # Surgery and adaptation would spread a sample of one type over its relatives.
+    trust = _variety(profiles, softmax(by_genes + barred).sum(axis=0))
+    chances = _mixed(
+        softmax(by_genes + trust * by_latent + barred),
+        softmax(by_latent + barred),
+        trust * LATENT_SHARE_AT_START,
     )
+    doubts = np.interp(judged(chances).score, (DOUBTED_FROM, IGNORED_FROM), (1, 0.01))
+    say = doubts.astype(np.float32)[sample.clusters, None]
+    for _ in range(ROUNDS):
+        members = say * chances**2 / np.square(chances).sum(axis=1, keepdims=True)
+        sizes = members.sum(axis=0) + 1e-6
+        adapted = _adapted(model, members.T @ logged / sizes[:, None], sizes, sample.noise, trust)
+        prior = _mixed(*ABUNDANCE_POWERS, 1 - trust) * np.log1p(sizes)
+        logits = adapted.logits(logged) + trust * by_latent + prior
+        chances = softmax(logits + barred)
+
+    novelty = judged(chances)
+    # Floored, so that no cell outweighs its neighbours; the floor keeps allowed types in order.
+    logs = np.log(softmax(logits) + LOG_FLOOR * (1 + chances) / len(sizes))
+    chances = softmax(_mixed(logs, sample.among_neighbours(logs), SMOOTHING[0]))
+    chances = _mixed(chances, sample.among_neighbours(chances), SMOOTHING[1])
+    return Prediction(chances, sample.among_neighbours(novelty.score[sample.clusters]), novelty)
 
 
-def _shared_variation(profiles: Profiles) -> tuple[np.ndarray, np.ndarray]:
-    """The axes along which cells vary within types, and each gene's variance besides."""
-    within = profiles.weights @ profiles.variances[:, :TELLING_GENES]
-    scale = np.sqrt(within + VARIANCE_FLOOR)
-    each = zip(profiles.states, np.sqrt(profiles.weights), strict=True)
-    rows = np.vstack([own.axes[:, :TELLING_GENES] * weight for own, weight in each]) / scale
-    directions = principal_axes(rows, SHARED_AXES)
-    axes = (directions * np.linalg.norm(rows @ directions, axis=0)).T * scale
-    return axes * FW**0.5, np.maximum(within - np.square(axes).sum(axis=0), 0.3 * within)
+def _adapted(
+    model: GeneModel, seen: np.ndarray, sizes: np.ndarray, noise: np.ndarray, trust: float
+) -> GeneModel:
+    """The model for a batch in which the types have these means and sizes."""
+    say = say_of(sizes)
+    factor, offset = gene_effects(model.means, seen, say)
+    expected = model.means * factor + offset
+    misfit = seen - expected
+    # A gene that the correction fails to explain is a poor witness.
+    variance = (model.noise * factor**2 + noise[: model.n_genes]) / 2 + 2 * say @ misfit**2
+    expected += trust * ADAPTATION * (sizes / (sizes + CELLS_TO_ADAPT))[:, None] * misfit
+    return GeneModel(expected, model.axes * factor, variance)
 
 
-def _log_likelihoods(
-    points: np.ndarray, means: np.ndarray, axes: np.ndarray, variance: np.ndarray
-) -> np.ndarray:
-    """Up to a constant a point, for Gaussians whose covariance is axes'axes + diag(variance)."""
-    centre = means.mean(axis=0)
-    scaled = axes / variance
-    offsets = means - centre
-    explained = np.linalg.solve(np.eye(len(axes)) + scaled @ axes.T, scaled @ offsets.T).T @ scaled
-    slopes = (offsets / variance - explained).astype(np.float32)
-    return points @ slopes.T - ((means + centre) * slopes).sum(axis=1).astype(np.float32) / 2
-
-
-def _latent_chances(profiles: Profiles, latent: np.ndarray) -> np.ndarray:
-    means = profiles.latent_means
-    slopes = np.linalg.solve(profiles.latent_covariance + 0.02 * np.eye(means.shape[1]), means.T)
-    logits = latent @ slopes - (means * slopes.T).sum(axis=1) / 2
-    return softmax(logits.astype(np.float32) / LATENT_TEMPERATURE)
-
-
-def _breadth(profiles: Profiles, sizes: np.ndarray) -> float:
+def _variety(profiles: Profiles, sizes: np.ndarray) -> float:
     """1 for a sample with a good part of the reference's variety, falling to 0 for one type."""
-    scaled = profiles.places
+    places = profiles.places
 
-    def variety(weights: np.ndarray) -> float:
-        return float(weights @ np.square(scaled - weights @ scaled).sum(axis=1))
+    def spread(weights: np.ndarray) -> float:
+        return float(weights @ np.square(places - weights @ places).sum(axis=1))
 
-    share = variety(sizes / sizes.sum()) / (variety(profiles.weights) + 1e-9)
-    return min(1.0, share / BREADTH) ** 2
+    share = spread(sizes / sizes.sum()) / (spread(profiles.weights) + 1e-9)
+    return min(1.0, share / VARIED_FROM) ** 2
+
+
+def _mixed(one: T, other: T, share_of_other: float) -> T:
+    return one + share_of_other * (other - one)

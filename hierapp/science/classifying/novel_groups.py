@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from hierapp.model.annotation import NO_GROUP, NovelGroup
-from hierapp.science.classifying.combined import Prediction
 
 # Two clusters are alike if what sets them apart has at least this cosine.
 ALIKE = 0.5
@@ -15,26 +14,24 @@ FEWEST_CELLS = 5
 NAMED_GENES = 10
 
 
-class Suspects:
-    """The clusters that have novel cells, collected a batch at a time."""
+class Clusters:
+    """A dataset's small clusters, and each one's excess of some genes, a batch at a time."""
 
-    def __init__(self) -> None:
-        self._found: list[tuple[np.ndarray, np.ndarray]] = []
+    def __init__(self, gene_names: Sequence[str]) -> None:
+        self._gene_names = gene_names
+        self._clusters: list[tuple[np.ndarray, np.ndarray]] = []
 
-    def add(self, cells: np.ndarray, clusters: np.ndarray, prediction: Prediction) -> None:
-        novel = prediction.novelty > 1
-        for cluster in np.unique(clusters[novel]):
-            self._found.append(
-                (cells[novel & (clusters == cluster)], prediction.clusters.excess[cluster])
-            )
+    def add(self, cells: np.ndarray, clusters: np.ndarray, excess: np.ndarray) -> None:
+        self._clusters += [(cells[clusters == i], genes) for i, genes in enumerate(excess)]
 
-    def grouped(
-        self, best_leaf: np.ndarray, gene_names: Sequence[str]
+    def novel_groups(
+        self, novel: np.ndarray, best_leaf: np.ndarray
     ) -> tuple[np.ndarray, tuple[NovelGroup, ...]]:
         """Each cell's group, and the groups, the largest first."""
+        found = [(cells[novel[cells]], own) for cells, own in self._clusters if novel[cells].any()]
         members: list[list[np.ndarray]] = []
         sums: list[np.ndarray] = []
-        for cells, excess in sorted(self._found, key=lambda found: -len(found[0])):
+        for cells, excess in sorted(found, key=lambda cluster: -len(cluster[0])):
             likeness = [_cosine(excess, total) for total in sums]
             if max(likeness, default=0) < ALIKE:
                 likeness.append(1)
@@ -52,7 +49,9 @@ class Suspects:
                 groups[cells] = len(described)
                 raised = [gene for gene in np.argsort(-total)[:NAMED_GENES] if total[gene] > 0]
                 nearest = int(np.bincount(best_leaf[cells]).argmax())
-                described.append(NovelGroup(nearest, tuple(gene_names[gene] for gene in raised)))
+                described.append(
+                    NovelGroup(nearest, tuple(self._gene_names[gene] for gene in raised))
+                )
         return groups, tuple(described)
 
 

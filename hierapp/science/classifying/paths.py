@@ -3,10 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from hierapp.model.tree import NO_NODE, Tree
+
+
+class Calls(NamedTuple):
+    """What a classifier says of each cell; `Annotation` explains the four."""
+
+    paths: np.ndarray
+    chances: np.ndarray
+    confidence: np.ndarray
+    novelty: np.ndarray
 
 
 def below(tree: Tree, nodes: Sequence[int]) -> np.ndarray:
@@ -24,7 +34,7 @@ def routes(tree: Tree, nodes: Sequence[int]) -> np.ndarray:
     return np.array([path + (NO_NODE,) * (depth - len(path)) for path in paths], dtype=np.int32)
 
 
-def descend(tree: Tree, types: Sequence[int], chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def descend(tree: Tree, types: Sequence[int], chances: np.ndarray, novelty: np.ndarray) -> Calls:
     """Each cell's path to its likeliest type, and the chance of each node on it."""
     paths, best = routes(tree, types), chances.argmax(axis=1)
     inside = below(tree, types).astype(chances.dtype)
@@ -32,4 +42,16 @@ def descend(tree: Tree, types: Sequence[int], chances: np.ndarray) -> tuple[np.n
     for kind in np.unique(best):
         cells = best == kind
         along[cells] = chances[cells] @ inside[:, paths[kind]]
-    return paths[best], np.minimum(along, 1)
+    confidence = chances.max(axis=1).astype(np.float32)
+    return Calls(paths[best], along.clip(0, 1), confidence.clip(0, 1), novelty.astype(np.float32))
+
+
+def held_to_labels(calls: Calls, given: np.ndarray, mislabelled: np.ndarray) -> Calls:
+    """No cell ends above its `given` node, and a mislabelled one goes no further down."""
+    labelled = given != NO_NODE
+    depths = np.where(labelled, (calls.paths == given[:, None]).argmax(axis=1), 0)
+    settled = np.arange(calls.paths.shape[1]) <= depths[:, None]
+    chances = np.where(settled, 1, np.where(mislabelled[:, None], 0, calls.chances))
+    at_end = labelled & np.all(settled | (calls.paths == NO_NODE), axis=1)
+    novelty = np.where(at_end | mislabelled, np.minimum(calls.novelty, 1), calls.novelty)
+    return calls._replace(chances=chances.astype(np.float32), novelty=novelty)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -41,10 +42,13 @@ class Sample:
     cluster_means: np.ndarray
     cluster_variances: np.ndarray
 
-    @property
+    @cached_property
     def noise(self) -> np.ndarray:
         """Each gene's variance within clusters."""
         return self.cluster_sizes @ self.cluster_variances / len(self.clusters)
+
+    def among_neighbours(self, values: np.ndarray) -> np.ndarray:
+        return sum(values[column] for column in self.neighbours.T) / self.neighbours.shape[1]
 
 
 def panel_for(profiles: Profiles, genes: tuple[str, ...], summary: Summary) -> Panel:

@@ -1,0 +1,85 @@
+"""Run the chosen classifier over one dataset."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from hierapp.jobs.known_types import KnownTypes, allowed_types
+from hierapp.jobs.sampling import samples
+from hierapp.model.annotation import Annotation
+from hierapp.model.progress import Progress
+from hierapp.model.project import Project
+from hierapp.model.settings import AnnotateSettings
+from hierapp.model.tree import NO_NODE
+from hierapp.science.classifying import treearches
+from hierapp.science.classifying.combined import predict
+from hierapp.science.classifying.novel_groups import Clusters
+from hierapp.science.classifying.paths import Calls, descend, held_to_labels
+from hierapp.science.classifying.sample import panel_for
+
+# A labelled cell is probably mislabelled if its label's subtree has less than this chance.
+MISLABELLED_BELOW = 0.05
+
+
+def annotation_of(
+    project: Project, name: str, known: KnownTypes, settings: AnnotateSettings, progress: Progress
+) -> Annotation:
+    """Whatever the classifier, the genes describe novel groups and point out wrong labels."""
+    given = np.full(project.datasets[name].n_cells, NO_NODE)
+    if name in project.labels:
+        given = project.labelled_nodes(name)
+    share = 1 if settings.method == "combined" else 0.3
+    calls, elsewhere, clusters = _by_genes(
+        project, name, known, given, settings.seed, progress.part(0, share)
+    )
+    if settings.method != "combined":
+        latent, examples = project.embeddings[name].latent, _examples(project, known)
+        calls = treearches.classify(
+            project.tree, examples, latent, given, settings, progress.part(share, 1)
+        )
+    calls = held_to_labels(calls, given, elsewhere != NO_NODE)
+    draft = Annotation(*calls, given, (), settings, project.basis)
+    groups, novel_groups = clusters.novel_groups(calls.novelty > 1, draft.best_leaf)
+    mislabelled_as = elsewhere if name in project.labels else None
+    return replace(draft, groups=groups, novel_groups=novel_groups, mislabelled_as=mislabelled_as)
+
+
+def _by_genes(
+    project: Project, name: str, known: KnownTypes, given: np.ndarray, seed: int, progress: Progress
+) -> tuple[Calls, np.ndarray, Clusters]:
+    """The combined classifier's calls, where mislabelled cells belong, and the cells' clusters."""
+    dataset, embedding = project.datasets[name], project.embeddings[name]
+    panel = panel_for(known.profiles, dataset.genes, embedding.summary)
+    clusters = Clusters([dataset.gene_names[column] for column in panel.columns])
+    elsewhere = np.full(dataset.n_cells, NO_NODE, np.int32)
+    lots, parts = [], []
+    for cells, sample in samples(dataset, embedding, panel, np.arange(len(given)), seed, progress):
+        allowed = allowed_types(project, known, given[cells])
+        prediction = predict(panel.profiles, sample, allowed)
+        chances = prediction.chances * allowed
+        inside = chances.sum(axis=1)
+        misplaced = inside < MISLABELLED_BELOW
+        likeliest = prediction.chances[misplaced].argmax(axis=1)
+        elsewhere[cells[misplaced]] = np.take(known.nodes, likeliest)
+        chances /= np.where(misplaced, 1, inside)[:, None]
+        lots.append(cells)
+        parts.append(descend(project.tree, known.nodes, chances, prediction.novelty))
+        clusters.add(cells, sample.clusters, prediction.clusters.excess)
+    order = np.argsort(np.concatenate(lots))
+    calls = Calls(*(np.concatenate(arrays)[order] for arrays in zip(*parts, strict=True)))
+    return calls, elsewhere, clusters
+
+
+def _examples(project: Project, known: KnownTypes) -> treearches.Examples:
+    latent, nodes, typed = (
+        np.concatenate([part(name) for name in known.examples])
+        for part in (
+            lambda name: project.embeddings[name].latent,
+            project.labelled_nodes,
+            known.examples.__getitem__,
+        )
+    )
+    labelled = nodes != NO_NODE
+    return treearches.Examples(latent[labelled], nodes[labelled], (typed != nodes)[labelled])
