@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -63,6 +64,8 @@ class Annotation:
     mislabelled_as: np.ndarray | None = None
     novel_above: float = 1.0
     software: str = __version__
+    # scPLAN's own latent (cells x dimensions) for each dataset that it trained on to get this.
+    joint_latent: Mapping[str, np.ndarray] | None = None
 
     @cached_property
     def best_leaf(self) -> np.ndarray:

@@ -56,9 +56,10 @@ class AnnotateSettings(Settings):
     method: str = setting(
         "combined",
         "Classifier",
-        "combined weighs genes and latent space together. The others are treeArches': nearest "
-        "neighbours (knn), linear SVM (svm) and one-class SVM (one-class).",
-        choices=("combined", "knn", "svm", "one-class"),
+        "combined weighs genes and latent space together. scplan trains on the reference and the "
+        "sample together, so it is slower and needs the reference's counts. The others are "
+        "treeArches': nearest neighbours (knn), linear SVM (svm) and one-class SVM (one-class).",
+        choices=("combined", "scplan", "knn", "svm", "one-class"),
     )
     min_chance: float = setting(
         0.6,

@@ -111,11 +111,14 @@ def _embedding_fits(embedding: Embedding, dataset: Dataset) -> bool:
 def _annotation_fits(annotation: Annotation, dataset: Dataset) -> bool:
     paths, n_cells = annotation.paths, dataset.n_cells
     scores = (annotation.confidence, annotation.novelty, annotation.mislabelled_as)
+    joint = (annotation.joint_latent or {}).values()
     return (
         paths.ndim == 2
         and paths.dtype.kind == "i"
         and annotation.chances.shape == paths.shape == (n_cells, max(1, paths.shape[1]))
         and all(score is None or score.shape == (n_cells,) for score in scores)
+        and len({latent.shape[1:] for latent in joint}) <= 1
+        and all(latent.ndim == 2 and latent.shape[1] >= 2 for latent in joint)
         and _are_codes(annotation.groups, n_cells, NO_GROUP, len(annotation.novel_groups))
     )
 

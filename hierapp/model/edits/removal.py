@@ -30,7 +30,7 @@ def remove_dataset(project: Project, name: str) -> Project:
         datasets=datasets,
         embeddings=_without(project.embeddings, name),
         layouts=_without(project.layouts, name),
-        annotations=_without(project.annotations, name),
+        annotations=_without(_with_joint_cells(project, name, None), name),
     )
     return _without_traces(smaller, project.tree)
 
@@ -58,11 +58,11 @@ def remove_cells(project: Project, cells: Cells, progress: Progress = SILENT) ->
 
 
 def _keeping(project: Project, name: str, kept: np.ndarray, progress: Progress) -> Project:
+    annotations = _with_joint_cells(project, name, kept)
     project = project.with_dataset(project.datasets[name].take(kept, progress))
     if name in project.labels:
         project = with_labels(project, name, project.labels[name].take(kept))
     embeddings, layouts = dict(project.embeddings), dict(project.layouts)
-    annotations = dict(project.annotations)
     if name in embeddings:
         embeddings[name] = _smaller_embedding(embeddings[name], kept)
     if name in layouts:
@@ -101,6 +101,21 @@ def _smaller_annotation(annotation: Annotation, kept: np.ndarray) -> Annotation:
         novel_groups=tuple(annotation.novel_groups[group] for group in used),
         mislabelled_as=None if elsewhere is None else elsewhere[kept],
     )
+
+
+def _with_joint_cells(
+    project: Project, name: str, kept: np.ndarray | None
+) -> dict[str, Annotation]:
+    """The annotations, with only these of a dataset's cells, or none, in their joint latents."""
+    annotations = dict(project.annotations)
+    for owner, annotation in project.annotations.items():
+        if (joint := annotation.joint_latent) and name in joint:
+            smaller = _without(joint, name)
+            # A job that was running during an earlier removal has rows that no longer match.
+            if kept is not None and len(joint[name]) == project.datasets[name].n_cells:
+                smaller[name] = joint[name][kept]
+            annotations[owner] = replace(annotation, joint_latent=smaller)
+    return annotations
 
 
 def _without_traces(project: Project, before: Tree) -> Project:
