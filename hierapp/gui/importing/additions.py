@@ -118,6 +118,7 @@ class LevelsDialog(DatasetDialog):
         super().__init__(session, "Take the tree from columns", question, parent)
         self.columns = QListWidget()
         self.columns.setAccessibleName("Columns")
+        self.columns.setSpacing(2)
         self.rows.insertWidget(2, self.columns)
         self.columns.itemChanged.connect(self._allow)
         self.names.currentIndexChanged.connect(self._list_columns)

@@ -53,6 +53,7 @@ class FilePage(QWidget):
         self.types, self.types_title = QListWidget(), PlainLabel(role="strong")
         self.types.setAccessibleName("Cell types")
         self.types.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.types.setSpacing(2)
         self.types.itemChanged.connect(self._tick)
         self.notes = QPlainTextEdit()
         self.notes.setReadOnly(True)

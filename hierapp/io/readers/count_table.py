@@ -14,7 +14,7 @@ from scipy import sparse
 from hierapp.io.readers.columns import from_texts
 from hierapp.io.readers.features import KNOWN, features_of
 from hierapp.io.readers.genes import share_known
-from hierapp.io.readers.numbers import Numbers, is_number
+from hierapp.io.readers.numbers import GAPS, Numbers, is_number
 from hierapp.io.readers.rows import Row, open_table
 from hierapp.io.readers.source import (
     BARCODE,
@@ -76,7 +76,6 @@ def _header(opening: list[Row]) -> tuple[list[str], list[Row]]:
     width = widths[len(widths) // 2] if widths else 0
     tallest = max((row.filled() for row in opening), default=0)
     starts = [at for at, row in enumerate(opening[:-1]) if row.filled() > (tallest - 1) * 0.6]
-    # A title with a comma in it can be as wide as a very narrow table, but has no numbers below.
     starts = [at for at in starts if _width(opening[at]) >= width - 1]
     if width < 2 or not starts:
         raise UserError(
@@ -140,7 +139,7 @@ class _Grid:
             name = next((row.fields[at] for at in self.beside if at < len(row.fields)), "").strip()
             # A lone field is a note, and a header may be repeated on each page.
             is_note = row.filled() == 1 and not is_number(row.fields[-1])
-            if is_note or SUMMARY.fullmatch(name) or row.fields[-2:] == self.header[-2:]:
+            if is_note or SUMMARY.fullmatch(name) or row.fields in (self.header, self.header[1:]):
                 continue
             if len(row.fields) < width or _width(row) > width:
                 raise UserError(
@@ -152,7 +151,10 @@ class _Grid:
                 if together
                 else [row.fields[at] for at in self.numeric]
             )
-            if not any(map(is_number, fields)) or ABOUT.fullmatch(plain(name)):
+            is_text = not any(map(is_number, fields)) and not GAPS.issuperset(
+                map(str.lower, fields)
+            )
+            if is_text or ABOUT.fullmatch(plain(name)):
                 self.above[name or f"Line {row.line}"] = [field.strip() for field in fields]
                 within(MAX_COLUMNS, len(self.above), "rows of text or more")
                 continue

@@ -23,6 +23,7 @@ from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 
 MAX_OBJECTS = 200_000
+MAX_COLUMN_BYTES = 1_000_000_000
 # Far more than any compression achieves: such an array claims data that the file does not hold.
 MAX_EXPANSION = 100_000
 
@@ -49,6 +50,7 @@ def texts(array: Any) -> list[str]:
 
 def vector(array: Any) -> np.ndarray:
     within(MAX_BARCODES + 1, np.size(array), "entries in one column")
+    within(MAX_COLUMN_BYTES, getattr(array, "nbytes", 0), "bytes in one column")
     return np.ravel(array[()] if isinstance(array, h5py.Dataset) else array)
 
 

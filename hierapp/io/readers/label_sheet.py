@@ -15,13 +15,14 @@ from hierapp.io.readers.failures import explained
 from hierapp.io.readers.numbers import is_number
 from hierapp.io.readers.rows import Row, open_table, spelled_alike
 from hierapp.io.readers.source import BARCODE, MAX_COLUMNS, within
-from hierapp.model.columns import choose_columns, guess_columns, plain
+from hierapp.model.columns import BATCH_NAMES, LABEL_NAMES, choose_columns, guess_columns, plain
 from hierapp.model.dataset import Dataset
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.tree import unused_name
 
 ROWS_EXAMINED = 2000
+TITLE = re.compile("|".join(["barcodes?|cell(id|name)?", *LABEL_NAMES, *BATCH_NAMES]))
 # Barcodes of different runs coincide by chance in a few cells in a hundred.
 MIN_SHARE = 0.1
 
@@ -93,7 +94,7 @@ def _key_column(dataset: Dataset, rows: list[Row]) -> int:
 
 
 def _header(dataset: Dataset, rows: list[Row], key: int) -> tuple[list[str], list[Row]]:
-    """The last row above the first barcode. Anything higher is a title."""
+    """Of the rows above the first barcode, the last of those that are most like a header."""
 
     def shape(name: str) -> str:
         return "ACGT" if BARCODE.search(name.upper()) else re.sub(r"\d+", "0", plain(name))
@@ -108,7 +109,8 @@ def _header(dataset: Dataset, rows: list[Row], key: int) -> tuple[list[str], lis
         for row in rows[:first]
         if row.filled() > 1 or len(row.fields) == width - 1 or not _field(row, 0)
     ]
-    stated = [title.strip() for title in above[-1].fields] if above else []
+    header = max(reversed(above), key=lambda row: sum(map(_is_title, row.fields)), default=None)
+    stated = [title.strip() for title in header.fields] if header else []
     # R leaves out the title of the column of names.
     if len(stated) == width - 1 and key == 0:
         stated.insert(0, "")
@@ -125,17 +127,23 @@ def _header(dataset: Dataset, rows: list[Row], key: int) -> tuple[list[str], lis
     return titles, body
 
 
+def _is_title(field: str) -> bool:
+    return bool(TITLE.fullmatch(plain(field[:200])))
+
+
 def _match(dataset: Dataset, rows: list[Row], key: int, sheet: dict[str, list[str]]) -> np.ndarray:
     """Each cell's row, or -1, by the strictest way of comparing names that finds most cells."""
     names = [_field(row, key) for row in rows]
     ways: list[tuple[Sequence[Hashable], Sequence[Hashable]]] = []
+    batches = [plain(dataset.name)] * dataset.n_cells
     if dataset.batch_column:
-        batches = [plain(text) for text in dataset.column(dataset.batch_column).texts()]
-        ours = list(zip(batches, map(_bare, dataset.cells), strict=True))
-        # The sample is in a column of its own, or is written around the barcode.
-        for samples in (*sheet.values(), list(map(_sample_in, names))):
-            if set(batches) & {plain(sample) for sample in set(samples)}:
-                ways.append((ours, list(zip(map(plain, samples), map(_bare, names), strict=True))))
+        batches = list(map(plain, dataset.column(dataset.batch_column).texts()))
+    # The sample is in a column of its own, or is written around the barcode.
+    for samples in (*sheet.values(), list(map(_sample_in, names))):
+        if set(batches) & set(map(plain, set(samples))):
+            ours = zip(batches, map(_bare, dataset.cells), strict=True)
+            theirs = zip(map(plain, samples), map(_bare, names), strict=True)
+            ways.append((list(ours), list(theirs)))
     simplify: Callable[[str], str]
     for simplify in (str, plain, _bare):
         ways.append((list(map(simplify, dataset.cells)), list(map(simplify, names))))

@@ -242,7 +242,7 @@ class _Parser:
             length, start, step = state.value
             # Nothing that is read is as long, and it would take memory that the file does not.
             if length <= MAX_BARCODES:
-                self.n_objects += int(length) // 100
+                self.n_objects += int(length) // 25
                 found.type = Type.INTEGER if form == "compact_intseq" else Type.REAL
                 found.value = start + step * np.arange(int(length))
                 found.value = found.value.astype(NUMBERS[Type(found.type)][1:])

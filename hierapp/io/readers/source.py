@@ -101,6 +101,7 @@ def compressed_pieces(
     starts = starts.astype(np.int64)
     if starts[0] != 0 or (np.diff(starts) < 0).any() or starts[-1] > len(values):
         raise ValueError("the index of a sparse matrix is out of order")
+    within(MAX_BARCODES, np.diff(starts).max(), "values for one cell or gene")
     # A little under a block, since a piece runs on to the end of its last row.
     cuts = np.searchsorted(starts, np.arange(0, starts[-1], ENTRIES_PER_BLOCK * 0.9)).tolist()
     bounds = sorted({0, *cuts, len(starts) - 1})

@@ -20,7 +20,7 @@ from hierapp.model.progress import SILENT, Progress
 MAX_LINE = 50_000_000
 # A table of zeros packs about 200 to one.
 MAX_EXPANSION = 500
-ALWAYS_ALLOWED = 1 << 27
+ALWAYS_ALLOWED = 1 << 25
 UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh": bz2.open,

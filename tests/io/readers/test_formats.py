@@ -12,8 +12,11 @@ from scipy import sparse
 
 from hierapp.io.readers import matrix_market, source
 from hierapp.io.reading import read_dataset, survey
+from hierapp.jobs.annotate import annotate
+from hierapp.jobs.example import SAMPLE
 from hierapp.model.errors import Cancelled, UserError
 from hierapp.model.progress import Progress
+from hierapp.model.settings import AnnotateSettings
 
 LABELLED = {
     "h5ad": "a.h5ad",
@@ -239,3 +242,25 @@ def test_damage_ends_in_a_dataset_or_a_message(stored):
             assert counts.shape == (dataset.n_cells, len(set(dataset.genes)))
             assert np.isfinite(counts.data).all() and (counts.data > 0).all()
     assert n_refused
+
+
+def test_one_sample_in_any_form_gets_the_same_labels(annotated, cells, tmp_path):
+    sample = annotated.datasets[SAMPLE]
+    counts = sample.counts.take().toarray().astype(int)
+    same = replace(cells, counts=counts, barcodes=list(sample.cells), types=[None] * len(counts))
+    same.genes = same.ids = list(sample.genes)
+    obs = pd.DataFrame(index=same.barcodes)
+    order = np.random.default_rng(0).permutation(len(same.genes))
+    var = pd.DataFrame(index=np.array(same.genes)[order])
+    paths = [
+        same.h5ad(tmp_path / "plain.h5ad", obs=obs),
+        same.h5ad(tmp_path / "logged.h5ad", same.logged.astype(np.float32), obs=obs),
+        same.h5ad(tmp_path / "shuffled.h5ad", counts[:, order], obs=obs, var=var),
+        same.folder(tmp_path / "run"),
+        same.csv(tmp_path / "table.csv"),
+    ]
+    datasets = {dataset.name: dataset for dataset in map(read_dataset, paths)}
+    project = replace(annotated, datasets={**annotated.datasets, **datasets})
+    results = annotate(project, list(datasets), AnnotateSettings()).annotations
+    for name in datasets:
+        assert list(results[name].node) == list(results["plain"].node), name

@@ -22,6 +22,7 @@ SAVED = {
     "old mac": lambda text: text.replace("\n", "\r"),
     "blank rows": lambda text: "\n" + text.replace("\n", "\n,,\n\n"),
     "title": lambda text: "Patient 7, second visit\nExported today\n\n" + text,
+    "remark under the header": lambda text: text.replace("\n", "\nas measured\n", 1),
     "trailing separators": lambda text: text.replace("\n", ",,\n"),
     "footnote": lambda text: text + "\nFor research use\n",
     "short header": lambda text: text.removeprefix(","),
@@ -63,8 +64,9 @@ def test_columns_about_the_genes_are_not_cells(cells, tmp_path):
 
 
 def test_cells_may_be_numbered(cells, tmp_path):
+    cells.counts[-2:, 0], cells.counts[:, 2] = (28, 29), 0
     numbered = replace(cells, barcodes=[str(n) for n in range(30)])
-    for table in (numbered.table, numbered.table.T):
+    for table in (numbered.table, numbered.table.T, numbered.table.T.replace(0, "NA")):
         assert numbered.are_in(read_dataset(saved(tmp_path, table.to_csv())))
 
 
@@ -142,6 +144,8 @@ def test_barcodes_that_repeat_between_runs_need_their_run(cells, tmp_path):
     for table in (sheet, prefixed):
         joined = with_label_sheet(dataset, saved(tmp_path, table[::-1].to_csv()))
         assert list(joined.labels().texts()) == types
+    alone = with_label_sheet(read_dataset(tmp_path / "study" / "B"), tmp_path / "table.csv")
+    assert alone.labels().values == ("NK",)
     only_first = with_label_sheet(dataset, saved(tmp_path, sheet[:30].to_csv()))
     assert list(only_first.labels().texts()) == types[:30] + [""] * 30
     with pytest.raises(UserError, match="add a column with the run"):
