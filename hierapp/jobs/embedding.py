@@ -122,7 +122,9 @@ def _embed(
         [latent_of(model, piece[:, columns], batches[rows]) for rows, piece in pieces]
     )
     groups = by_first_cell(labels.codes) if labels else np.zeros(dataset.n_cells, np.int32)
-    summary = summarise(counts, groups, reference.settings.seed, progress.part(0.3, 1))
+    summary = summarise(
+        counts, groups, reference.settings.seed, progress.part(0.3, 1), dataset.genes
+    )
     own_batches = dataset.batches().astype(np.int32) if dataset.batch_column else None
     chosen = Columns.of(dataset) if labels else replace(Columns.of(dataset), labels="")
     found = len(columns) / len(reference.genes)

@@ -12,7 +12,7 @@ from hierapp.jobs.sampling import samples
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
-from hierapp.model.tree import NO_NODE, ROOT
+from hierapp.model.tree import NO_NODE, ROOT, Tree
 from hierapp.science.classifying.combined import predict
 from hierapp.science.classifying.paths import below
 from hierapp.science.classifying.pooling import Source, pooled
@@ -24,7 +24,10 @@ EXAMINED_CELLS = 3000
 # A parent is a type of its own if this many of its cells, and this share, fit none of its children.
 FEWEST_UNCOVERED = 10
 SMALLEST_UNCOVERED_SHARE = 0.1
+# A cluster fits none if it is this far from its batch's own cells of the nearest.
 UNCOVERED_DISTANCE = 0.7
+# If the typical cell is this novel, the parent has little to do with its children.
+UNRELATED_NOVELTY = 1.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +48,14 @@ def known_types(project: Project, seed: int, progress: Progress) -> KnownTypes:
     parents = holders & {above for node in holders for above in tree.path(node)[:-1]}
     if not holders:
         raise UserError("No type in the tree has any cells. Build the reference again, or undo.")
-    leaves = list(holders - parents)
-    examples = {
-        n: np.where(np.isin(nodes, leaves), nodes, NO_NODE) for n, nodes in labelled.items()
-    }
+    examples = {name: _own_examples(tree, nodes, parents) for name, nodes in labelled.items()}
     known = _pooled(project, examples)
     # Datasets with finer parents go first, so that cells are left over at the finest one.
     depth = {node: len(tree.path(node)) for node in parents}
-    coarse = {name: parents.intersection(nodes.tolist()) for name, nodes in labelled.items()}
+    coarse = {
+        name: set(np.unique(nodes[examples[name] == NO_NODE]).tolist()) & parents
+        for name, nodes in labelled.items()
+    }
     order = sorted(
         filter(coarse.get, coarse), key=lambda name: -max(map(depth.__getitem__, coarse[name]))
     )
@@ -69,6 +72,13 @@ def allowed_types(project: Project, known: KnownTypes, nodes: np.ndarray) -> np.
     allowed = below(project.tree, known.nodes).T
     allowed[NO_NODE] = True
     return allowed[nodes]
+
+
+def _own_examples(tree: Tree, nodes: np.ndarray, parents: set[int]) -> np.ndarray:
+    """A dataset that also has labels below a parent has itself told the two apart."""
+    used = set(np.unique(nodes).tolist()) - {NO_NODE, ROOT}
+    told_apart = {above for node in used for above in tree.path(node)[:-1]}
+    return np.where(np.isin(nodes, list(used - (parents - told_apart))), nodes, NO_NODE)
 
 
 def _pooled(project: Project, examples: Mapping[str, np.ndarray]) -> KnownTypes:
@@ -98,7 +108,7 @@ def _sorted_out(
     nodes = project.labelled_nodes(name)
     examined = even_sample(nodes, EXAMINED_CELLS, np.random.default_rng(seed))
     panel = panel_for(known.profiles, dataset.genes, embedding.summary)
-    likeliest, distance = np.full(len(nodes), NO_NODE), np.zeros(len(nodes))
+    likeliest, (distance, novelty) = np.full(len(nodes), NO_NODE), np.zeros((2, len(nodes)))
     for cells, sample in samples(dataset, embedding, panel, examined, seed, progress):
         allowed = allowed_types(project, known, nodes[cells])
         prediction = predict(panel.profiles, sample, allowed)
@@ -106,10 +116,15 @@ def _sorted_out(
             known.nodes, np.where(allowed, prediction.chances, -1).argmax(axis=1)
         )
         distance[cells] = prediction.clusters.distance[sample.clusters]
+        novelty[cells] = prediction.novelty
     types = np.full(len(nodes), NO_NODE)
     for parent in parents:
         members = examined[nodes[examined] == parent]
         unlike = distance[members] > UNCOVERED_DISTANCE
+        # A parent is more than its only child, even if no cluster shows how.
+        only_child = len(set(project.tree.subtree(parent)).intersection(known.nodes)) == 1
         if unlike.sum() >= max(FEWEST_UNCOVERED, SMALLEST_UNCOVERED_SHARE * len(members)):
             types[members] = np.where(unlike, parent, likeliest[members])
+        elif only_child or np.median(novelty[members]) > UNRELATED_NOVELTY:
+            types[members] = parent
     return types

@@ -29,8 +29,8 @@ from hierapp.science.neighbours import nearest
 
 JUDGED_CELLS = 2500
 RECALL_NEIGHBOURS = 10
-# A novel cell still says which label it is nearest to, but too weakly to place its own there.
-NOVEL_VOTE = 0.4
+# Between these novelty scores, a cell goes from being taken for its nearest label to being novel.
+TAKEN_UP_TO, NOVEL_FROM = 1.0, 1.4
 
 
 def in_content_order(datasets: Iterable[Dataset]) -> list[Dataset]:
@@ -54,16 +54,17 @@ class _Study:
         self.judged = even_sample(self.types, size, np.random.default_rng(seed))
 
     def shares_by(self, profiles: Profiles, seed: int, progress: Progress) -> np.ndarray:
-        """Its labels x another dataset's."""
+        """Its labels x another dataset's, twice: the cells taken for each, and the novel ones."""
         panel = panel_for(profiles, self.dataset.genes, self.embedding.summary)
-        votes = np.zeros((len(self.judged), len(profiles.sizes)))
+        votes = np.zeros((2, len(self.judged), len(profiles.sizes)))
         for cells, sample in samples(
             self.dataset, self.embedding, panel, self.judged, seed, progress
         ):
             prediction = predict(panel.profiles, sample)
-            known = np.interp(prediction.novelty, (1, 1.6), (1, NOVEL_VOTE))
-            votes[np.searchsorted(self.judged, cells), prediction.chances.argmax(axis=1)] = known
-        return group_means(self.types[self.judged], len(self.labels), votes)
+            novel = np.interp(prediction.novelty, (TAKEN_UP_TO, NOVEL_FROM), (0, 1))
+            rows, nearest_label = np.searchsorted(self.judged, cells), prediction.chances.argmax(1)
+            votes[:, rows, nearest_label] = 1 - novel, novel
+        return np.stack([group_means(self.types[self.judged], len(self.labels), v) for v in votes])
 
     def own_confusion(self) -> np.ndarray:
         """Each cell is left out in turn, and labelled by its neighbours in the latent space."""
@@ -83,21 +84,21 @@ def match(project: Project, added: Collection[str], seed: int, progress: Progres
     labels = [label for study in studies for label in study.labels]
     owners = np.repeat(range(len(studies)), [len(study.labels) for study in studies])
     shares = _earlier_shares(project.matches, labels)
+    novel = np.zeros_like(shares)
     pairs = [
         (judged, judge)
         for judged, judge in product(range(len(studies)), repeat=2)
         if datasets[judged].name in added or datasets[judge].name in added
     ]
     for (judged, judge), part in progress.part(0.1, 0.85).split(pairs):
-        study = studies[judged]
-        shares[np.ix_(owners == judged, owners == judge)] = (
-            study.own_confusion()
-            if judged == judge
-            else study.shares_by(studies[judge].profiles, seed, part)
-        )
+        study, block = studies[judged], np.ix_(owners == judged, owners == judge)
+        if judged == judge:
+            shares[block] = study.own_confusion()
+        else:
+            shares[block], novel[block] = study.shares_by(studies[judge].profiles, seed, part)
 
     sizes = np.concatenate([study.profiles.sizes for study in studies])
-    overlaps, start = Overlaps(shares, owners, sizes), project.tree
+    overlaps, start = Overlaps(shares, novel, owners, sizes), project.tree
     tree = place_labels(start, labels, relations_of(overlaps), progress.part(0.85, 0.95))
     nodes, homes = np.unique([tree.node_of[label] for label in labels], return_inverse=True)
     sources = [Source(study.profiles, homes[owners == i]) for i, study in enumerate(studies)]

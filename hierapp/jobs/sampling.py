@@ -52,7 +52,7 @@ def samples(
 
 def _lots(cells: np.ndarray, batches: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
     batches = np.where(np.bincount(batches)[batches] < FEWEST_CELLS, -1, batches)
-    lots = []
+    lots: list[np.ndarray] = []
     for batch in np.unique(batches):
         members = cells[batches == batch]
         parts = np.array_split(random.permutation(members), -(-len(members) // MOST_CELLS))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from hierapp.model.progress import SILENT, Progress
@@ -23,7 +25,7 @@ def nearest(
     points, queries = (np.ascontiguousarray(a, dtype=np.float32) for a in (points, queries))
     n_points, width = points.shape
     k = min(k, n_points)
-    index = faiss.IndexFlatL2(width)
+    index: Any = faiss.IndexFlatL2(width)
     if n_points > EXACT_UP_TO:
         index = faiss.IndexIVFFlat(index, width, int(n_points**0.5))
         index.cp.niter, index.cp.max_points_per_centroid, index.nprobe = 5, 50, PROBES

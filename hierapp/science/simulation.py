@@ -10,6 +10,7 @@ import numpy as np
 from hierapp.model.categories import Categories
 from hierapp.model.counts import Counts
 from hierapp.model.dataset import Dataset
+from hierapp.model.quality import quality_measures
 
 TRUTH = "true_type"
 CELLS_PER_PIECE = 1000
@@ -79,13 +80,16 @@ class Tissue:
             names = [self.lineages[kind][:label_depth][-1] for kind in sizes]
             columns["cell_type"] = Categories.coded(names, types)
         genes = tuple(f"SIM{i + 1}" for i in range(self.n_genes))
+        counts = Counts.of(pieces())
+        parts = [quality_measures(rows, np.zeros(0)) for _, rows in counts.pieces()]
         return Dataset(
             name,
             cells=tuple(f"cell-{i + 1}" for i in range(len(types))),
             genes=genes,
             gene_names=genes,
-            counts=Counts.of(pieces()),
+            counts=counts,
             columns=columns,
+            measures={title: np.concatenate([part[title] for part in parts]) for title in parts[0]},
             label_column="cell_type" if label_depth else None,
             batch_column="donor",
             simulated=True,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from hierapp.model.counts import Counts
@@ -24,14 +26,20 @@ FACTOR_CELLS = 15_000
 VARIANCE_FLOOR = 0.1
 
 
-def summarise(counts: Counts, labels: np.ndarray, seed: int, progress: Progress) -> Summary:
-    """Each label's mean, and the main ways in which cells differ from their label's."""
+def summarise(
+    counts: Counts, labels: np.ndarray, seed: int, progress: Progress, names: Sequence[str] = ()
+) -> Summary:
+    """Each label's mean, and the main ways in which cells differ from their label's.
+
+    With the genes' `names`, the result does not depend on the order of the columns.
+    """
     random = np.random.default_rng(seed)
     groups = np.unique(labels, return_inverse=True)[1].astype(np.int32)
     n_groups = groups.max() + 1
     chosen = even_sample(groups, FACTOR_CELLS, random)
     sample = counts.take(chosen, progress=progress.part(0, 0.3))
-    genes = variable_genes([(sample, np.zeros(len(chosen), np.int32))], FACTOR_GENES)
+    order = np.argsort(names) if names else np.arange(counts.n_genes)
+    genes = order[variable_genes([(sample[:, order], np.zeros_like(chosen))], FACTOR_GENES)]
     axes = _axes(log_normalised(sample)[:, genes].toarray(), groups[chosen])
 
     scores = np.empty((len(groups), axes.shape[1]), np.float32)

@@ -20,7 +20,7 @@ ROUNDS = 3
 # The least chance that the latent gives a type, so that it cannot overrule the genes.
 LATENT_FLOOR = 0.02
 LATENT_SHARE_AT_START = 0.6
-# How far a type's profile moves towards the cells given to it, and how many cells half of that takes.
+# How far a type's profile moves towards the cells given to it; half as far with so few cells.
 ADAPTATION = 0.7
 CELLS_TO_ADAPT = 30
 # The power of a type's abundance in its prior: in a varied sample, and in one of a single type.

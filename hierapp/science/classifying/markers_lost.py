@@ -18,7 +18,7 @@ ALLOWANCE_PER_COMMON_LOSS = 4
 def markers_lost(
     profiles: Profiles, kind: int, own: np.ndarray, means: np.ndarray, errors: np.ndarray
 ) -> np.ndarray:
-    """`own` is the type's profile; clusters have these means and errors. 1 is all that is allowed."""
+    """For clusters with these means and errors, against the profile `own`. 1 is the allowance."""
     others = np.sort(np.delete(profiles.means, kind, axis=0), axis=0)
     if not len(others):
         others = np.zeros((1, len(own)), np.float32)

@@ -49,7 +49,7 @@ def with_evidence(
             _share(overlaps, outer, inner),
             support,
             runner_up,
-            tuple(labels[other] for other in np.flatnonzero(clashing[own].any(axis=0))),
+            tuple(labels[other] for other in np.flatnonzero(clashing[own].any(axis=0)).tolist()),
         )
 
     changed = [node for node in tree.nodes if node.id != ROOT and _is_changed(node, start)]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 IMPOSSIBLE = -1e4
+# What a novel cell's vote for its nearest label is worth.
+NOVEL_VOTE = 0.4
 # Cells that no label takes speak against a match, but less than cells that another label takes.
 UNEXPLAINED = 0.55
 # What a share is worth when nothing comes back the other way.
@@ -16,15 +18,20 @@ SAME_FROM = 0.58
 # The share of its due that a subtype must find within its parent.
 PRESENT_FROM = 0.25
 # A label that looks novel needs this share besides, which stray cells could give it.
-STRAY = 0.03
+STRAY = 0.08
+# The score from which a label counts as one of several that another holds.
 CLEARLY_INSIDE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
 class Overlaps:
-    """`shares[a, b]` is the share of a's cells that b's dataset takes for b."""
+    """`shares[a, b]` is the share of a's cells that b's dataset takes for b.
+
+    `novel[a, b]` is the share that it finds novel, but nearest to b.
+    """
 
     shares: np.ndarray
+    novel: np.ndarray
     datasets: np.ndarray
     sizes: np.ndarray
 
@@ -35,8 +42,11 @@ class Overlaps:
 
     def resampled(self, sampled: np.ndarray, random: np.random.Generator) -> Overlaps:
         """As if each label's `sampled` cells had been drawn again."""
-        drawn = random.binomial(sampled[:, None], np.clip(self.shares, 0, 1))
-        return Overlaps(drawn / sampled[:, None], self.datasets, self.sizes)
+        cells = sampled[:, None]
+        shares, novel = (
+            random.binomial(cells, s.clip(0, 1)) / cells for s in (self.shares, self.novel)
+        )
+        return replace(self, shares=shares, novel=novel)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,19 +59,18 @@ class Relations:
 
 def relations_of(overlaps: Overlaps) -> Relations:
     apart = overlaps.apart
-    forth = overlaps.shares * apart
-    back = forth.T
+    forth = (overlaps.shares + NOVEL_VOTE * overlaps.novel) * apart
     together = (~apart).astype(float)
     # A type that b's dataset lacks also falls into some b, but then no cell of b looks like it.
     arriving = overlaps.sizes[:, None] * forth
     due = arriving / (together @ arriving + 1e-9)
     elsewhere = forth @ together - forth
     needed = PRESENT_FROM * due + STRAY * (1 - forth - elsewhere)
-    present = np.minimum(back / np.maximum(needed, 1e-9), 1)
+    present = np.minimum(overlaps.shares.T / np.maximum(needed, 1e-9), 1)
     taken = forth * (ABSENT + (1 - ABSENT) * present)
     inside = taken - elsewhere - UNEXPLAINED * (1 - taken - elsewhere)
     # b is no single type of a's dataset if it holds others too.
     held = np.maximum(inside - CLEARLY_INSIDE, 0) / (1 - CLEARLY_INSIDE)
     others = together @ held - held
-    same = np.maximum(inside, inside.T) + np.minimum(forth, back) - SAME_FROM - others - others.T
+    same = np.maximum(inside, inside.T) + np.minimum(forth, forth.T) - SAME_FROM - others - others.T
     return Relations(np.where(apart, same, IMPOSSIBLE), np.where(apart, inside, IMPOSSIBLE))
