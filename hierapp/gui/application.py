@@ -37,6 +37,7 @@ class Application(QApplication):
 def open_window(settings: QSettings, recovery_folder: Path | None = None) -> MainWindow:
     theme.apply(theme.LIGHT if settings.value("theme") == "light" else theme.DARK)
     window = MainWindow(Session(), settings, recovery_folder)
+    window.error_log.catch_all()
     window.show()
     window.files.offer_recovery()
     return window
@@ -46,7 +47,6 @@ def run(project: Path | None) -> int:
     application = Application()
     scope = QSettings.Format.IniFormat, QSettings.Scope.UserScope
     window = open_window(QSettings(*scope, "hierapp", "hierapp"))
-    sys.excepthook = lambda kind, error, trace: window.session.fail(error)
     signal.signal(signal.SIGINT, lambda *_: window.close())
     application.opened.connect(window.files.open)
     if project:

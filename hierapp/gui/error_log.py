@@ -5,7 +5,7 @@ from __future__ import annotations
 import platform
 import sys
 from pathlib import Path
-from traceback import walk_tb
+from traceback import print_exception, walk_tb
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QFileDialog, QWidget
@@ -44,6 +44,10 @@ class ErrorLog(QObject):
         self._session, self._window = session, window
         session.crashed.connect(self._record)
 
+    def catch_all(self) -> None:
+        """Qt hands an error in any slot or event handler to this hook, and carries on."""
+        sys.excepthook = self._catch
+
     def text(self) -> str:
         loaded = [name for name in LIBRARIES if name in sys.modules]
         versions = [f"{name} {getattr(sys.modules[name], '__version__', '')}" for name in loaded]
@@ -62,6 +66,12 @@ class ErrorLog(QObject):
                 draft.write_text(self.text(), "utf-8")
         except UserError as error:
             self._session.fail(error)
+
+    def _catch(self, kind: object, error: BaseException, trace: object) -> None:
+        if self._window.isVisible():
+            self._session.fail(error)
+        else:
+            print_exception(error)
 
     def _record(self, error: BaseException) -> None:
         if (entry := describe(error)) not in self.entries:

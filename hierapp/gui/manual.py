@@ -6,7 +6,7 @@ import re
 from importlib.resources import files
 
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QImage, QTextCursor, QTextDocument, QTextTable
+from PySide6.QtGui import QColor, QImage, QTextCursor, QTextDocument, QTextTable
 from PySide6.QtWidgets import (
     QDialog,
     QGridLayout,
@@ -20,7 +20,15 @@ from hierapp.gui import theme
 
 PACKAGE = "hierapp.manual"
 # The pages that a newcomer wants first. The others follow by name.
-FIRST = ("index.md", "tutorial.md", "window.md")
+FIRST = (
+    "index.md",
+    "tutorial.md",
+    "window.md",
+    "importing.md",
+    "curation.md",
+    "evidence.md",
+    "exporting.md",
+)
 IMAGE_WIDTH = 740
 
 
@@ -57,7 +65,9 @@ class Page(QTextBrowser):
         for table in document.rootFrame().childFrames():
             if isinstance(table, QTextTable):
                 lines = table.format()
-                lines.setBorderBrush(self.palette().placeholderText())
+                lines.setBorderBrush(QColor(theme.current().border))
+                lines.setTopMargin(8)
+                lines.setBottomMargin(8)
                 lines.setCellPadding(5)
                 table.setFormat(lines)
         self.moveCursor(QTextCursor.MoveOperation.Start)

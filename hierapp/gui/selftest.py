@@ -10,7 +10,7 @@ from time import monotonic
 from traceback import format_exception
 
 import numpy as np
-from PySide6.QtCore import QEventLoop, QSettings, QTimer
+from PySide6.QtCore import QEventLoop, QSettings, QTimer, qInstallMessageHandler
 
 from hierapp.gui.application import Application, open_window
 from hierapp.gui.datasets.commands import ANNOTATE
@@ -30,18 +30,17 @@ Check = tuple[str, bool]
 
 
 def run() -> int:
+    qInstallMessageHandler(_tell)
     application = Application()
     with TemporaryDirectory(prefix="hierapp-") as folder:
         settings = QSettings(str(Path(folder, "settings.ini")), QSettings.Format.IniFormat)
         window = open_window(settings, Path(folder, "recovery"))
-        sys.excepthook = lambda kind, error, trace: window.session.fail(error)
         try:
             for claim, holds in journey(window, Path(folder, "example.hier")):
                 print(f"{'ok' if holds else 'FAILED'}: {claim}", flush=True)
                 if not holds:
                     return 1
         finally:
-            sys.excepthook = sys.__excepthook__
             window.shut_down()
             application.processEvents()
     print("hierapp works.")
@@ -110,6 +109,12 @@ def mark_annotation(project: Project) -> Iterator[Check]:
     yield f"{right:.1%} of the cells of known types are assigned rightly", bool(right >= 0.9)
     caught = np.mean(novel[unseen])
     yield f"{caught:.1%} of the cells of the unseen type are called novel", bool(caught >= 0.8)
+
+
+def _tell(kind: object, context: object, message: str) -> None:
+    # The offscreen platform says this of every window.
+    if "propagateSizeHints" not in message:
+        print(message, file=sys.stderr)
 
 
 def _shows_the_same(saved: Project, reopened: Project) -> bool:

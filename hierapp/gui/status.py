@@ -68,13 +68,24 @@ class Meter(QWidget):
         self.left.setText(time_left(monotonic() - self._started, task.share))
 
 
+def job_meter(session: Session, cancel: Action | None = None) -> Meter:
+    def current() -> tuple[Task, str] | None:
+        if session.task is None:
+            return None
+        running, *waiting = session.jobs
+        return session.task, running.title + (f" ({len(waiting)} waiting)" * bool(waiting))
+
+    meter = Meter(current, cancel)
+    session.jobs_changed.connect(meter.refresh)
+    return meter
+
+
 class StatusBar(QStatusBar):
     def __init__(self, session: Session, document: Document) -> None:
         super().__init__()
-        self._session = session
         self.setSizeGripEnabled(False)
         self.setFixedHeight(self.fontMetrics().height() + 18)
-        self.job = Meter(self._job, Action("Cancel", session.cancel))
+        self.job = job_meter(session, Action("Cancel", session.cancel))
         self.file = Meter(lambda: (document.tasks[0], "") if document.tasks else None)
         self.addWidget(self.job, stretch=1)
         self.addPermanentWidget(self.file)
@@ -83,15 +94,8 @@ class StatusBar(QStatusBar):
         self.addPermanentWidget(self._news)
         self._expiry = QTimer(self, interval=5000, singleShot=True)
         self._expiry.timeout.connect(self._news.clear)
-        session.jobs_changed.connect(self.job.refresh)
         document.changed.connect(self.file.refresh)
 
     def say(self, news: str) -> None:
         self._news.setText(news)
         self._expiry.start()
-
-    def _job(self) -> tuple[Task, str] | None:
-        if self._session.task is None:
-            return None
-        running, *waiting = self._session.jobs
-        return self._session.task, running.title + (f" ({len(waiting)} waiting)" * bool(waiting))

@@ -22,7 +22,7 @@ def app_icon() -> QIcon:
 
 
 class Welcome(QFrame):
-    def __init__(self, first_steps: Sequence[Action], project_files: Files) -> None:
+    def __init__(self, first_steps: Sequence[Action], project_files: Files, meter: QWidget) -> None:
         super().__init__()
         self.setObjectName("canvas")
         self._first_steps, self._files = first_steps, project_files
@@ -40,6 +40,11 @@ class Welcome(QFrame):
             PlainLabel("You can also drop files anywhere in this window.", "muted"),
         ):
             self._column.addWidget(widget, alignment=centre)
+        policy = meter.sizePolicy()
+        policy.setRetainSizeWhenHidden(True)
+        meter.setSizePolicy(policy)
+        self._column.addSpacing(16)
+        self._column.addWidget(meter, alignment=centre)
         self._column.addStretch(3)
         project_files.recent_changed.connect(self._fill)
         self._fill()

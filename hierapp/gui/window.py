@@ -18,10 +18,12 @@ from hierapp.gui.manual import Manual
 from hierapp.gui.menus import Menus
 from hierapp.gui.questions import choose_files
 from hierapp.gui.session import Session
-from hierapp.gui.status import StatusBar
+from hierapp.gui.status import StatusBar, job_meter
 from hierapp.gui.welcome import Welcome, app_icon
 from hierapp.gui.workspace import Workspace
 from hierapp.io.bundle import SUFFIX
+
+ROOMY, WINDOW_FRAME = QSize(1700, 1000), QSize(8, 40)
 
 
 class MainWindow(QMainWindow):
@@ -37,7 +39,7 @@ class MainWindow(QMainWindow):
         self.files = Files(session, settings, recovery_folder, self)
         self.error_log, self.banners = ErrorLog(session, self), Banners(session)
         self.first_steps = self._first_steps()
-        self.welcome = Welcome(self.first_steps, self.files)
+        self.welcome = Welcome(self.first_steps, self.files, job_meter(session))
         self.workspace = Workspace(session, settings, self.first_steps[0])
         self.panels, self.docks = self.workspace.panels, self.workspace.docks
         self.status = StatusBar(session, self.files.document)
@@ -62,7 +64,7 @@ class MainWindow(QMainWindow):
         self.files.saved.connect(self._announce_saved)
         geometry = settings.value("geometry")
         if not (isinstance(geometry, QByteArray) and self.restoreGeometry(geometry)):
-            self.resize(self.screen().availableSize().boundedTo(QSize(1700, 1000)))
+            self.resize((self.screen().availableSize() - WINDOW_FRAME).boundedTo(ROOMY))
         self.refresh()
 
     def refresh(self) -> None:

@@ -129,6 +129,19 @@ def test_an_unexpected_error_offers_a_log_without_data(
     assert not re.search(r"AAACC|Patient|[/\\]", log)
 
 
+def test_an_error_in_a_panel_is_a_banner_and_the_edit_holds(window, session, drawn, monkeypatch):
+    monkeypatch.setattr(sys, "excepthook", None)
+    window.error_log.catch_all()
+    session.reset(drawn)
+    session.project_changed.connect(lambda: 1 / 0)
+    for name in ("Once", "Twice"):
+        session.edit("Rename", lambda project, name=name: edits.rename(project, 1, name))
+    assert session.project.tree[1].name == "Twice"
+    assert len(window.banners.banners) == 1
+    assert "ZeroDivisionError" in window.error_log.text()
+    session.crashes.clear()
+
+
 def test_the_layout_and_theme_are_remembered(window, session, drawn, settings, tmp_path):
     session.reset(drawn)
     window.docks["Legend"].close()
