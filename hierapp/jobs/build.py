@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from hierapp.jobs.embedding import train_reference
 from hierapp.jobs.matching import in_content_order, match
+from hierapp.jobs.model_inputs import lined_up
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
@@ -33,4 +34,5 @@ def build(
         layouts={},
     )
     matched = match(trained, names, settings.seed, progress.part(0.8, 1, "Matching cell types"))
+    matched = lined_up(matched, [dataset.name for dataset in datasets], names)
     return replace(matched, tree=with_details_of(matched.tree, project.tree))

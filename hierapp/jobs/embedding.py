@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
 
+from hierapp.jobs import model_inputs
 from hierapp.model.categories import Categories
 from hierapp.model.dataset import Dataset
 from hierapp.model.errors import UserError
@@ -17,6 +18,7 @@ from hierapp.model.progress import Progress
 from hierapp.model.reference import Columns, Embedding, Reference
 from hierapp.model.settings import BuildSettings
 from hierapp.science.expression import by_first_cell, even_sample, shared_genes
+from hierapp.science.latent.observed import Observed
 from hierapp.science.summaries import summarise
 from hierapp.science.variable_genes import variable_genes
 
@@ -33,6 +35,24 @@ GENE_ADVICE = (
 )
 
 
+@dataclass(frozen=True, eq=False)
+class _Input:
+    """A dataset, with its batches as the network numbers them."""
+
+    dataset: Dataset
+    labels: Categories | None
+    batches: np.ndarray
+    extras: Mapping[str, np.ndarray]
+
+    def observed(self, cells: np.ndarray | slice, counts: sparse.csr_array) -> Observed:
+        extras = {name: values[cells] for name, values in self.extras.items()}
+        return Observed(counts, self.batches[cells], extras)
+
+    @property
+    def groups(self) -> np.ndarray:
+        return by_first_cell(self.labels.codes) if self.labels else np.zeros_like(self.batches)
+
+
 def train_reference(
     datasets: Sequence[Dataset],
     labels: Mapping[str, Categories],
@@ -40,48 +60,39 @@ def train_reference(
     progress: Progress,
 ) -> tuple[Reference, dict[str, Embedding]]:
     common = _common_genes(datasets)
+    antibodies = model_inputs.antibodies_for(datasets, settings)
     random = np.random.default_rng(settings.seed)
-    samples, batches, n_batches = [], {}, 0
+    inputs, samples, n_batches, n_labels = [], [], 0, 0
     for dataset, part in progress.part(0, 0.08, "Choosing genes").split(datasets):
-        own = dataset.batches()
-        strata = own * (len(labels[dataset.name].values) + 1) + by_first_cell(
-            labels[dataset.name].codes
-        )
+        own = labels[dataset.name]
+        extras = model_inputs.antibody_counts(dataset, antibodies)
+        extras |= model_inputs.numbered_labels(own, n_labels, settings)
+        inputs.append(given := _Input(dataset, own, dataset.batches() + n_batches, extras))
+        n_batches, n_labels = given.batches.max() + 1, n_labels + len(own.values)
+        strata = given.batches * (len(own.values) + 1) + given.groups
         cells = even_sample(strata, TRAINING_CELLS // len(datasets), random)
         counts = dataset.require_counts().take(cells, shared_genes(common, dataset.genes)[1], part)
-        batches[dataset.name] = own + n_batches
-        samples.append((counts, batches[dataset.name][cells]))
-        n_batches += own.max() + 1
-    chosen = variable_genes(samples, settings.genes)
-    genes = tuple(common[gene] for gene in chosen)
+        samples.append(given.observed(cells, counts))
+    chosen = variable_genes([(s.counts, s.batches) for s in samples], settings.genes)
 
     training = progress.part(0.08, 0.75, "Training the reference")
     from hierapp.science.latent.fitting import fit_reference
 
-    model = fit_reference(
-        sparse.vstack([counts[:, chosen] for counts, _ in samples], format="csr"),
-        np.concatenate([sampled for _, sampled in samples]),
-        n_batches,
-        max(len(labels[dataset.name].values) for dataset in datasets),
-        settings,
-        training,
-    )
+    n_types = max(len(own.values) for own in labels.values())
+    model = fit_reference(Observed.joined(samples, chosen), n_batches, n_types, settings, training)
     weights = model.weights()
     digest = hashlib.sha256(b"".join(weight.tobytes() for weight in weights.values())).hexdigest()
-    reference = Reference(digest, genes, weights, settings)
-    embeddings = {
-        dataset.name: _embed(
-            reference, model, dataset, batches[dataset.name], labels[dataset.name], part
-        )
-        for dataset, part in progress.part(0.75, 1, "Placing cells").split(datasets)
-    }
-    return reference, embeddings
+    genes = tuple(common[gene] for gene in chosen)
+    reference = Reference(digest, genes, weights, settings, antibodies)
+    placing = progress.part(0.75, 1, "Placing cells").split(inputs)
+    return reference, {own.dataset.name: _embed(reference, model, own, p) for own, p in placing}
 
 
 def map_query(
     reference: Reference, dataset: Dataset, labels: Categories | None, seed: int, progress: Progress
 ) -> Embedding:
     """Needs the reference's network alone, and leaves it as it was."""
+    model_inputs.check_mappable(reference, dataset, labels)
     genes, columns = shared_genes(reference.genes, dataset.genes)
     if len(genes) < max(FEWEST_GENES, SMALLEST_GENE_SHARE * len(reference.genes)):
         raise UserError(
@@ -91,44 +102,36 @@ def map_query(
     training = progress.part(0, 0.6, f"Mapping {dataset.name}")
     from hierapp.science.latent.fitting import fit_query
 
-    batches = dataset.batches()
-    cells = even_sample(batches, SURGERY_CELLS, np.random.default_rng(seed))
+    extras = model_inputs.antibody_counts(dataset, reference.antibodies)
+    given = _Input(dataset, labels, dataset.batches(), extras)
+    cells = even_sample(given.batches, SURGERY_CELLS, np.random.default_rng(seed))
     counts = dataset.require_counts().take(cells, columns, training.part(0, 0.2))
     model = fit_query(
+        reference.settings.model,
         reference.weights,
         genes,
-        counts,
-        batches[cells],
-        batches.max() + 1,
+        given.observed(cells, counts),
+        given.batches.max() + 1,
         seed,
         training.part(0.2, 1),
     )
-    return _embed(reference, model, dataset, batches, labels, progress.part(0.6, 1))
+    return _embed(reference, model, given, progress.part(0.6, 1))
 
 
-def _embed(
-    reference: Reference,
-    model: Scvi,
-    dataset: Dataset,
-    batches: np.ndarray,
-    labels: Categories | None,
-    progress: Progress,
-) -> Embedding:
+def _embed(reference: Reference, model: Scvi, given: _Input, progress: Progress) -> Embedding:
     from hierapp.science.latent.fitting import latent_of
 
+    dataset, seed = given.dataset, reference.settings.seed
     counts, columns = dataset.require_counts(), shared_genes(reference.genes, dataset.genes)[1]
     pieces = counts.pieces(progress.part(0, 0.3))
-    latent = np.vstack(
-        [latent_of(model, piece[:, columns], batches[rows]) for rows, piece in pieces]
+    latent = [latent_of(model, given.observed(rows, piece[:, columns])) for rows, piece in pieces]
+    return Embedding(
+        np.vstack(latent),
+        summarise(counts, given.groups, seed, progress.part(0.3, 1), dataset.genes),
+        genes_found=len(columns) / len(reference.genes),
+        columns=Columns.of(dataset) if given.labels else replace(Columns.of(dataset), labels=""),
+        batches=dataset.batches().astype(np.int32) if dataset.batch_column else None,
     )
-    groups = by_first_cell(labels.codes) if labels else np.zeros(dataset.n_cells, np.int32)
-    summary = summarise(
-        counts, groups, reference.settings.seed, progress.part(0.3, 1), dataset.genes
-    )
-    own_batches = dataset.batches().astype(np.int32) if dataset.batch_column else None
-    chosen = Columns.of(dataset) if labels else replace(Columns.of(dataset), labels="")
-    found = len(columns) / len(reference.genes)
-    return Embedding(latent, summary, found, chosen, own_batches)
 
 
 def _common_genes(datasets: Sequence[Dataset]) -> list[str]:

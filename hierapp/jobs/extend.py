@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from hierapp.jobs.embedding import map_query
 from hierapp.jobs.matching import match
+from hierapp.jobs.model_inputs import lined_up
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
 from hierapp.model.rebuilding import current_labels, with_only_labels
@@ -32,4 +33,5 @@ def extend(
         layouts={name: kept for name, kept in project.layouts.items() if name not in added},
         annotations={name: kept for name, kept in project.annotations.items() if name not in added},
     )
-    return match(mapped, names, settings.seed, progress.part(0.6, 1, "Matching cell types"))
+    matched = match(mapped, names, settings.seed, progress.part(0.6, 1, "Matching cell types"))
+    return lined_up(matched, list(labels), names)

@@ -22,6 +22,8 @@ class Reference:
     genes: tuple[str, ...]
     weights: Mapping[str, np.ndarray]
     settings: BuildSettings
+    # Those that totalVI reads, in plain lower case.
+    antibodies: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -36,6 +36,13 @@ class Settings:
 
 @dataclass(frozen=True)
 class BuildSettings(Settings):
+    model: str = setting(
+        "scvi",
+        "Latent model",
+        "scvi learns from counts alone, scanvi also from labels, and totalvi also from antibody "
+        "counts. scgen lines batches up by their labels, and cannot annotate.",
+        choices=("scvi", "scanvi", "totalvi", "scgen"),
+    )
     genes: int = setting(
         2000, "Variable genes", "How many genes the model learns from.", limits=(50, 10_000)
     )

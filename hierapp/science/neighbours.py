@@ -24,7 +24,7 @@ def nearest(
 
     points, queries = (np.ascontiguousarray(a, dtype=np.float32) for a in (points, queries))
     n_points, width = points.shape
-    k = min(k, n_points)
+    k = int(min(k, n_points))
     index: Any = faiss.IndexFlatL2(width)
     if n_points > EXACT_UP_TO:
         index = faiss.IndexIVFFlat(index, width, int(n_points**0.5))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +20,7 @@ class Minibatch:
     logged: Tensor
     # One-hot, cells x batches.
     batches: Tensor
+    extras: Mapping[str, Tensor]
 
 
 class Cells:
@@ -30,6 +31,7 @@ class Cells:
         n_batches: int,
         device: torch.device,
         share_of_counts: float = 1.0,
+        extras: Mapping[str, np.ndarray] | None = None,
     ) -> None:
         """`share_of_counts` is what these genes make up of a cell, where others are missing."""
         self.n_cells, self.n_genes = counts.shape
@@ -40,6 +42,7 @@ class Cells:
         )
         scale = share_of_counts * COUNTS_PER_CELL / 4 / np.maximum(counts.sum(axis=1), 1e-9)
         self._scale = torch.as_tensor(scale, dtype=torch.float32, device=device)
+        self.extras = {n: torch.as_tensor(v, device=device) for n, v in (extras or {}).items()}
         self._one_hot = torch.eye(n_batches, device=device)
 
     def take(self, rows: Tensor) -> Minibatch:
@@ -56,7 +59,8 @@ class Cells:
             values.new_zeros(len(rows) * self.n_genes).scatter_(0, places, v).view(len(rows), -1)
             for v in (values, logs)
         )
-        return Minibatch(rows, counts, logged, self._one_hot[self._batches[rows]])
+        extras = {name: values[rows] for name, values in self.extras.items()}
+        return Minibatch(rows, counts, logged, self._one_hot[self._batches[rows]], extras)
 
     def shuffled(self, size: int) -> Iterator[Minibatch]:
         """Minibatches without end."""

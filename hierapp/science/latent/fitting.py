@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import numpy as np
 import torch
-from scipy import sparse
 
 from hierapp.model.progress import Progress
 from hierapp.model.settings import BuildSettings
 from hierapp.science.latent.cells import Cells
-from hierapp.science.latent.scvi import Scvi, Weights, initial_weights
+from hierapp.science.latent.observed import Observed
+from hierapp.science.latent.scanvi import Scanvi
+from hierapp.science.latent.scgen import Scgen
+from hierapp.science.latent.scvi import Scvi, Weights, as_arrays
+from hierapp.science.latent.totalvi import Totalvi
 from hierapp.science.latent.trainer import on_best_device, train
 
+MODELS: dict[str, type[Scvi]] = {"scvi": Scvi, "scanvi": Scanvi, "totalvi": Totalvi, "scgen": Scgen}
 MINIBATCH = 128
 
 
@@ -21,20 +25,14 @@ def training_steps(n_cells: int, n_types: int) -> int:
 
 
 def fit_reference(
-    counts: sparse.csr_array,
-    batches: np.ndarray,
-    n_batches: int,
-    n_types: int,
-    settings: BuildSettings,
-    progress: Progress,
+    observed: Observed, n_batches: int, n_types: int, settings: BuildSettings, progress: Progress
 ) -> Scvi:
-    steps = int(settings.effort * training_steps(counts.shape[0], n_types))
+    steps = int(settings.effort * training_steps(len(observed.batches), n_types))
+    kind = MODELS[settings.model]
 
     def fit(device: torch.device) -> Scvi:
-        cells = Cells(counts, batches, n_batches, device)
-        sample = next(cells.shuffled(2048))
-        weights = initial_weights(sample, settings.dimensions, settings.likelihood == "zinb")
-        model = Scvi(weights, n_batches).to(device)
+        cells = Cells(observed.counts, observed.batches, n_batches, device, extras=observed.extras)
+        model = kind(as_arrays(kind.initial_weights(cells, settings)), n_batches).to(device)
         stream = cells.shuffled(MINIBATCH)
         train(
             model.parameters(),
@@ -50,30 +48,27 @@ def fit_reference(
 
 
 def fit_query(
+    kind: str,
     weights: Weights,
     genes: np.ndarray,
-    counts: sparse.csr_array,
-    batches: np.ndarray,
+    observed: Observed,
     n_batches: int,
     seed: int,
     progress: Progress,
 ) -> Scvi:
     """Surgery: fresh offsets for each batch, and a frozen copy of everything else.
 
-    `genes` says where the columns of `counts` stand among the reference's genes.
+    `genes` says where the query's columns stand among the reference's genes.
     """
-    steps = int(60 + 20 * n_batches**0.5)
 
     def fit(device: torch.device) -> Scvi:
-        model = Scvi(weights, n_batches, genes).to(device)
+        model = MODELS[kind](weights, n_batches, genes).to(device)
         model.shared.requires_grad_(False)
-        stream = Cells(counts, batches, n_batches, device, model.share_of_counts).shuffled(
-            MINIBATCH
-        )
+        stream = _cells_for(model, observed).shuffled(MINIBATCH)
         train(
             model.offsets.parameters(),
             lambda step: model.loss(next(stream), step, prior_weight=1),
-            steps,
+            steps=int(60 + 20 * n_batches**0.5) if model.offsets else 0,
             peak_rate=8e-2,
             progress=progress,
         )
@@ -83,7 +78,12 @@ def fit_query(
 
 
 @torch.no_grad()
-def latent_of(model: Scvi, counts: sparse.csr_array, batches: np.ndarray) -> np.ndarray:
-    offsets = model.offsets["read"]
-    cells = Cells(counts, batches, len(offsets), offsets.device, model.share_of_counts)
-    return torch.cat([model.encode(some)[0] for some in cells.in_order()]).cpu().numpy()
+def latent_of(model: Scvi, observed: Observed) -> np.ndarray:
+    means = [model.encode(some)[0] for some in _cells_for(model, observed).in_order()]
+    return torch.cat(means).cpu().numpy()
+
+
+def _cells_for(model: Scvi, observed: Observed) -> Cells:
+    counts, batches, extras = observed
+    device = model.shared["read"].device
+    return Cells(counts, batches, model.n_batches, device, model.share_of_counts, extras)

@@ -1,4 +1,7 @@
-"""scVI: a variational autoencoder of counts, conditioned on the batch."""
+"""scVI: a variational autoencoder of counts, conditioned on the batch.
+
+The other models are subclasses that each replace one part.
+"""
 
 from __future__ import annotations
 
@@ -9,11 +12,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from hierapp.science.latent.cells import Minibatch
+from hierapp.model.settings import BuildSettings
+from hierapp.science.latent.cells import Cells, Minibatch
 from hierapp.science.latent.likelihood import count_loss
 
 HIDDEN = 128
 DISPERSION_EVERY = 4
+STARTING_CELLS = 2048
 Weights = Mapping[str, np.ndarray]
 # The axis along which a weight runs over genes.
 GENE_AXES = {
@@ -27,38 +32,15 @@ GENE_AXES = {
 }
 
 
-def initial_weights(sample: Minibatch, dimensions: int, zero_inflated: bool) -> Weights:
-    n_genes = sample.counts.shape[1]
-    shares = (sample.counts / sample.counts.sum(dim=1, keepdim=True).clamp(min=1)).mean(dim=0)
-
-    def matrix(n_in: int, n_out: int, gain: float = 1.0) -> Tensor:
-        return (torch.rand(n_in, n_out) * 2 - 1) * gain / n_in**0.5
-
-    weights = {
-        "gene_means": sample.logged.mean(dim=0),
-        "gene_shares": shares + 1e-9,
-        "read": matrix(n_genes, HIDDEN),
-        "read_bias": torch.zeros(HIDDEN),
-        "posterior": matrix(HIDDEN, 2 * dimensions),
-        "posterior_bias": torch.zeros(2 * dimensions),
-        "expand": matrix(dimensions, HIDDEN),
-        "expand_bias": torch.zeros(HIDDEN),
-        "write": matrix(HIDDEN, n_genes, 0.1),
-        "write_bias": (shares + 0.01 / n_genes).log(),
-        "log_dispersion": torch.zeros(n_genes),
-    }
-    if zero_inflated:
-        weights["dropout"] = torch.full((HIDDEN, n_genes), -0.05)
-    return {name: weight.cpu().numpy() for name, weight in weights.items()}
-
-
 class Scvi(nn.Module):
-    """Weights that all batches share, and for each batch an offset to each of three biases."""
+    """Weights that all batches share, and for each batch an offset to some of the biases."""
+
+    BY_BATCH: tuple[str, ...] = ("read", "expand", "write")
 
     def __init__(self, weights: Weights, n_batches: int, genes: np.ndarray | None = None) -> None:
         """With `genes`, only those positions are read and predicted: the others are missing."""
         super().__init__()
-        self.share_of_counts, self.gain = 1.0, 1.0
+        self.n_batches, self.share_of_counts, self.gain = n_batches, 1.0, 1.0
         if genes is not None:
             shares, strengths = weights["gene_shares"], np.square(weights["read"]).sum(axis=1)
             self.share_of_counts = float(shares[genes].sum() / shares.sum())
@@ -74,42 +56,85 @@ class Scvi(nn.Module):
         self.offsets = nn.ParameterDict(
             {
                 layer: nn.Parameter(torch.zeros(n_batches, len(weights[f"{layer}_bias"])))
-                for layer in ("read", "expand", "write")
+                for layer in self.BY_BATCH
             }
         )
 
+    @classmethod
+    def initial_weights(cls, cells: Cells, settings: BuildSettings) -> dict[str, Tensor]:
+        sample, n_genes, width = (
+            next(cells.shuffled(STARTING_CELLS)),
+            cells.n_genes,
+            settings.dimensions,
+        )
+        shares = (sample.counts / sample.counts.sum(dim=1, keepdim=True).clamp(min=1)).mean(dim=0)
+        weights = {
+            "gene_means": sample.logged.mean(dim=0),
+            "gene_shares": shares + 1e-9,
+            "read": random_matrix(n_genes, HIDDEN),
+            "read_bias": torch.zeros(HIDDEN),
+            "posterior": random_matrix(HIDDEN, 2 * width),
+            "posterior_bias": torch.zeros(2 * width),
+            "expand": random_matrix(width, HIDDEN),
+            "expand_bias": torch.zeros(HIDDEN),
+            "write": random_matrix(HIDDEN, n_genes, 0.1),
+            "write_bias": (shares + 0.01 / n_genes).log(),
+            "log_dispersion": torch.zeros(n_genes),
+        }
+        if settings.likelihood == "zinb":
+            weights["dropout"] = torch.full((HIDDEN, n_genes), -0.05)
+        return weights
+
     def encode(self, cells: Minibatch) -> tuple[Tensor, Tensor]:
         """The posterior's mean and log variance."""
-        centred = (cells.logged - self.shared["gene_means"].detach()).mul_(self.gain)
-        hidden = _activated(self._layer("read", centred, cells))
-        posterior = torch.addmm(self.shared["posterior_bias"], hidden, self.shared["posterior"])
-        mean, log_variance = posterior.chunk(2, dim=1)
+        hidden = _activated(self.read(cells))
+        mean, log_variance = self.layer("posterior", hidden, cells).chunk(2, dim=1)
         return mean, log_variance.clamp(-12, 6)
 
     def loss(self, cells: Minibatch, step: int, prior_weight: float) -> Tensor:
         mean, log_variance = self.encode(cells)
         latent = mean + torch.randn_like(mean) * (log_variance / 2).exp()
-        hidden = _activated(self._layer("expand", latent, cells))
+        hidden = _activated(self.layer("expand", latent, cells))
+        spread = (log_variance.exp() - log_variance).sum(dim=1).mean() / 2
+        divergence = spread + self.distance_from_prior(mean, latent, cells)
+        return self.reconstruction(hidden, cells, step) + prior_weight * divergence
+
+    def read(self, cells: Minibatch) -> Tensor:
+        centred = (cells.logged - self.shared["gene_means"].detach()).mul_(self.gain)
+        return self.layer("read", centred, cells)
+
+    def distance_from_prior(self, mean: Tensor, latent: Tensor, cells: Minibatch) -> Tensor:
+        return mean.square().sum(dim=1).mean() / 2
+
+    def reconstruction(self, hidden: Tensor, cells: Minibatch, step: int) -> Tensor:
         log_dispersion = self.shared["log_dispersion"]
-        reconstruction = count_loss(
+        return count_loss(
             cells.counts,
-            self._layer("write", hidden, cells),
+            self.layer("write", hidden, cells),
             log_dispersion.detach() if step % DISPERSION_EVERY else log_dispersion,
             hidden @ self.shared["dropout"] if "dropout" in self.shared else None,
         )
-        divergence = (mean.square() + log_variance.exp() - log_variance).sum(dim=1).mean() / 2
-        return reconstruction + prior_weight * divergence
+
+    def layer(self, name: str, inputs: Tensor, cells: Minibatch) -> Tensor:
+        bias, weight = self.shared[f"{name}_bias"], self.shared[name]
+        if name not in self.offsets:
+            return torch.addmm(bias, inputs, weight)
+        return (cells.batches @ (self.offsets[name] + bias)).addmm_(inputs, weight)
 
     def weights(self) -> Weights:
         """The shared weights, set for an average batch, which is where a new batch starts."""
         weights = {name: weight.detach().clone() for name, weight in self.shared.items()}
         for layer, offsets in self.offsets.items():
             weights[f"{layer}_bias"] += offsets.detach().mean(dim=0)
-        return {name: weight.cpu().numpy() for name, weight in weights.items()}
+        return as_arrays(weights)
 
-    def _layer(self, name: str, inputs: Tensor, cells: Minibatch) -> Tensor:
-        biases = cells.batches @ (self.offsets[name] + self.shared[f"{name}_bias"])
-        return biases.addmm_(inputs, self.shared[name])
+
+def random_matrix(n_in: int, n_out: int, gain: float = 1.0) -> Tensor:
+    return (torch.rand(n_in, n_out) * 2 - 1) * gain / n_in**0.5
+
+
+def as_arrays(weights: Mapping[str, Tensor]) -> Weights:
+    return {name: weight.cpu().numpy() for name, weight in weights.items()}
 
 
 def _activated(values: Tensor) -> Tensor:

@@ -1,0 +1,24 @@
+"""What a model is shown of some cells, before torch is needed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+
+class Observed(NamedTuple):
+    counts: sparse.csr_array
+    batches: np.ndarray
+    # Whatever else a model needs, a row for each cell.
+    extras: Mapping[str, np.ndarray]
+
+    @classmethod
+    def joined(cls, parts: Sequence[Observed], genes: np.ndarray) -> Observed:
+        return cls(
+            sparse.vstack([part.counts[:, genes] for part in parts], format="csr"),
+            np.concatenate([part.batches for part in parts]),
+            {name: np.concatenate([p.extras[name] for p in parts]) for name in parts[0].extras},
+        )

@@ -1,0 +1,24 @@
+"""scGen: a plain autoencoder of log expression, which knows no batches.
+
+Batches are lined up afterwards, type by type, by `science.alignment`.
+"""
+
+from __future__ import annotations
+
+from torch import Tensor
+
+from hierapp.model.settings import BuildSettings
+from hierapp.science.latent.cells import Cells, Minibatch
+from hierapp.science.latent.scvi import Scvi
+
+
+class Scgen(Scvi):
+    BY_BATCH = ()
+
+    @classmethod
+    def initial_weights(cls, cells: Cells, settings: BuildSettings) -> dict[str, Tensor]:
+        weights = super().initial_weights(cells, settings)
+        return weights | {"write_bias": weights["gene_means"].clone()}
+
+    def reconstruction(self, hidden: Tensor, cells: Minibatch, step: int) -> Tensor:
+        return (self.layer("write", hidden, cells) - cells.logged).square().sum(dim=1).mean()
