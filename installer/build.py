@@ -51,7 +51,19 @@ def freeze():
     places = ["--workpath", WORK, "--distpath", DIST]
     quiet = ["--noconfirm", "--log-level", "WARN"]
     run(sys.executable, "-m", "PyInstaller", *quiet, *places, HERE / "hierapp.spec")
+    if sys.platform == "linux":
+        strip_symbols()
     write_licences(FOLDER, FOLDER / LICENCES)
+
+
+def strip_symbols():
+    """Only where they are large: stripping is known to break some wheels' bundled libraries."""
+    large = ("torch/lib/libtorch_*.so", "libpython3*.so*", "numcodecs/*.so", "zstandard/*.so")
+    run(
+        "strip",
+        "--strip-unneeded",
+        *(f for name in large for f in FOLDER.glob(f"_internal/{name}")),
+    )
 
 
 def draw_icon(path):

@@ -9,8 +9,8 @@ from pathlib import Path
 
 LICENCE_FILE = re.compile(r"licen[cs]e|copying|notice", re.IGNORECASE)
 PREFACE = """\
-hierapp includes the following software, unchanged. Each part's source is available from the
-address given, or from its distribution. Qt and PySide6 are used under the LGPL, version 3: they are
+hierapp includes the following software. Each part's source is available from the address given,
+or from its distribution. Qt and PySide6 are used under the LGPL, version 3: they are
 separate files in the application's folder, which you may replace with builds of your own.
 The sources of the gene table and the Cell Ontology are credited in the manual.
 """
