@@ -21,8 +21,8 @@ def build(
     """Whatever a person has settled in the tree or in the cells' labels stays."""
     if not names:
         raise UserError("Choose at least one labelled dataset to build from.")
-    labels = {name: current_labels(project, name) for name in names}
-    datasets = in_content_order(project.datasets[name] for name in labels)
+    labels = {name: current_labels(project, name) for name in in_content_order(project, names)}
+    datasets = [project.datasets[name] for name in labels]
     reference, embeddings = train_reference(datasets, labels, settings, progress.part(0, 0.8))
     trained = replace(
         project,
@@ -34,5 +34,5 @@ def build(
         layouts={},
     )
     matched = match(trained, names, settings.seed, progress.part(0.8, 1, "Matching cell types"))
-    matched = lined_up(matched, [dataset.name for dataset in datasets], names)
+    matched = lined_up(matched, names)
     return replace(matched, tree=with_details_of(matched.tree, project.tree))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hierapp.jobs.embedding import map_query
-from hierapp.jobs.matching import match
+from hierapp.jobs.matching import in_content_order, match
 from hierapp.jobs.model_inputs import lined_up
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
@@ -19,7 +19,7 @@ def extend(
 ) -> Project:
     """No cell or node that is there already is lost, and no curated edge is changed."""
     reference = project.require_reference()
-    added = {name: current_labels(project, name) for name in names}
+    added = {name: current_labels(project, name) for name in in_content_order(project, names)}
     embeddings = {
         name: map_query(reference, project.datasets[name], added[name], settings.seed, part)
         for name, part in progress.part(0, 0.6).split(added)
@@ -34,4 +34,4 @@ def extend(
         annotations={name: kept for name, kept in project.annotations.items() if name not in added},
     )
     matched = match(mapped, names, settings.seed, progress.part(0.6, 1, "Matching cell types"))
-    return lined_up(matched, list(labels), names)
+    return lined_up(matched, names)

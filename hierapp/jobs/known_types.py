@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hierapp.jobs.matching import in_content_order
 from hierapp.jobs.sampling import samples
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
@@ -42,8 +41,7 @@ class KnownTypes:
 
 def known_types(project: Project, seed: int, progress: Progress) -> KnownTypes:
     tree = project.tree
-    datasets = in_content_order(project.datasets[name] for name in project.labels)
-    labelled = {dataset.name: project.labelled_nodes(dataset.name) for dataset in datasets}
+    labelled = {name: project.labelled_nodes(name) for name in project.labels}
     holders = {node.id for node in tree.nodes if node.labels and node.id != ROOT}
     parents = holders & {above for node in holders for above in tree.path(node)[:-1]}
     if not holders:

@@ -33,9 +33,14 @@ RECALL_NEIGHBOURS = 10
 TAKEN_UP_TO, NOVEL_FROM = 1.0, 1.4
 
 
-def in_content_order(datasets: Iterable[Dataset]) -> list[Dataset]:
-    """So that nothing depends on the order or the names of the files."""
-    return sorted(datasets, key=lambda dataset: (dataset.n_cells, dataset.cells, dataset.genes))
+def in_content_order(project: Project, names: Iterable[str]) -> list[str]:
+    """The order in which datasets enter a reference, whatever the order or names of their files."""
+
+    def content(name: str) -> tuple[int, bytes]:
+        counts = project.datasets[name].require_counts()
+        return counts.n_cells, counts.blocks[0].row_ends[:100].tobytes()
+
+    return sorted(set(names), key=lambda name: (content(name), name))
 
 
 class _Study:
@@ -79,7 +84,7 @@ class _Study:
 def match(project: Project, added: Collection[str], seed: int, progress: Progress) -> Project:
     """Places every label that the tree lacks. Datasets that are not `added` have met before."""
     names = [name for name, labels in project.labels.items() if labels.values]
-    datasets = in_content_order(project.datasets[name] for name in names)
+    datasets = [project.datasets[name] for name in names]
     studies = [_Study(project, d, seed) for d in progress.part(0, 0.1).over(datasets)]
     labels = [label for study in studies for label in study.labels]
     owners = np.repeat(range(len(studies)), [len(study.labels) for study in studies])

@@ -58,13 +58,13 @@ def check_mappable(reference: Reference, dataset: Dataset, labels: Categories | 
         )
 
 
-def lined_up(project: Project, order: Sequence[str], added: Collection[str]) -> Project:
+def lined_up(project: Project, added: Collection[str]) -> Project:
     """With scGen, moves the `added` datasets' types onto those that came before."""
     if project.require_reference().settings.model != "scgen":
         return project
     places: dict[int, np.ndarray] = {}
     embeddings = dict(project.embeddings)
-    for name in sorted(order, key=added.__contains__):
+    for name in sorted(project.labels, key=added.__contains__):
         embedding, nodes = embeddings[name], project.labelled_nodes(name)
         if name in added:
             batches = project.datasets[name].batches()

@@ -8,14 +8,11 @@ from hierapp.model.reference import Columns
 
 def in_reference(project: Project) -> list[str]:
     """An annotated sample that only lends a few cells as examples of a type is not counted."""
-    matched = (
-        {label.dataset for label in project.matches.labels} if project.matches else project.labels
-    )
     return [
         name
-        for name, dataset in project.datasets.items()
+        for name in project.datasets
         if name in project.labels
-        and (name not in project.annotations or (dataset.label_column and name in matched))
+        and (name not in project.annotations or project.embeddings[name].columns.labels)
     ]
 
 
