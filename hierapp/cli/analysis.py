@@ -28,6 +28,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
         parser = commands.add_parser(name, help=about, description=f"{about.capitalize()}.")
         parser.set_defaults(run=_run, command=name, parser=parser, project=None, files=[])
         parser.set_defaults(labels=None, split_by=None, label_sheet=None, csv=None, report=None)
+        parser.set_defaults(model_from=None, latent=None, levels=[], tree=None)
         if name != "build":
             parser.add_argument("project", type=Path, metavar="PROJECT.hier")
         if name != "refine":
@@ -51,6 +52,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
             parser.add_argument(
                 "--report", type=Path, metavar="FOLDER", help="Write a PDF for each dataset here."
             )
+        _add_origins(parser, name)
         parser.add_argument(
             "-o",
             "--output",
@@ -60,6 +62,40 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
             help="Save the project here.",
         )
         _add_settings(parser, settings)
+
+
+def _add_origins(parser: argparse.ArgumentParser, command: str) -> None:
+    if command == "build":
+        origin = parser.add_mutually_exclusive_group()
+        origin.add_argument(
+            "--model-from",
+            type=Path,
+            metavar="PATH",
+            help="Train nothing: map the files onto this scVI or scANVI model from scvi-tools.",
+        )
+        origin.add_argument(
+            "--latent",
+            metavar="KEY",
+            help="Train nothing: the first FILE is an atlas, with its latent in obsm[KEY] or in X.",
+        )
+        parser.add_argument(
+            "--levels",
+            nargs="+",
+            metavar="COLUMN",
+            help="Take the tree from these columns of coarse and fine types in the first FILE.",
+        )
+        parser.add_argument(
+            "--tree",
+            type=Path,
+            metavar="TREE",
+            help="Arrange the types as in Newick, Cell Annotation Schema or a table of levels.",
+        )
+    elif command != "refine":
+        parser.add_argument(
+            "--latent",
+            metavar="KEY",
+            help="With an atlas: where FILE has the atlas's latent, if under another name.",
+        )
 
 
 def _add_column(parser: argparse.ArgumentParser, option: str, about: str) -> None:
@@ -88,13 +124,19 @@ def _run(arguments: argparse.Namespace) -> None:
         arguments.parser.error("say where the result goes: --csv, --report or -o")
     if arguments.label_sheet and len(arguments.files) > 1:
         arguments.parser.error("--label-sheet goes with a single FILE")
+    untrained = arguments.command == "build" and (arguments.model_from or arguments.latent)
+    if untrained and _settings(BuildSettings, arguments) != BuildSettings(seed=arguments.seed):
+        arguments.parser.error("nothing is trained, so of the settings only --seed applies")
 
     from hierapp.io import bundle
     from hierapp.io.exports.cell_table import write_cell_table
     from hierapp.io.writing import check_outputs
     from hierapp.model.project import Project
 
-    inputs = [*arguments.files, *filter(None, [arguments.label_sheet])]
+    inputs = [*arguments.files, *filter(None, [arguments.label_sheet, arguments.tree])]
+    if model := arguments.model_from:
+        beside = (model if model.is_dir() else model.parent).glob("*")
+        inputs += [file for file in beside if file.name.endswith((".pt", ".pkl", "var_names.csv"))]
     projects = list(filter(None, [arguments.project]))
     check_outputs(list(filter(None, [arguments.output, arguments.csv, arguments.report])), inputs)
     check_outputs(list(filter(None, [arguments.csv])), projects)
@@ -123,12 +165,20 @@ def _with_files(
     """The project with the files added, and the datasets that the command is about."""
     if not arguments.files:
         return project, list(project.labels)
-    from hierapp.io.reading import read_dataset
+    from hierapp.io.reading import read_dataset, survey
     from hierapp.model.columns import choose_columns
+    from hierapp.model.reference import AtlasLatent
 
-    names = []
+    names, latent = [], arguments.latent
+    if isinstance(project.reference, AtlasLatent):
+        latent = latent or project.reference.name
+    elif latent and project.reference:
+        arguments.parser.error("--latent goes with a project that was started from an atlas")
     for path, part in progress.split(arguments.files):
-        dataset = read_dataset(path, part)
+        if latent:
+            dataset = survey(path, part, for_atlas=True).with_latent(latent)
+        else:
+            dataset = read_dataset(path, part)
         if arguments.label_sheet:
             from hierapp.io.readers.label_sheet import with_label_sheet
 
@@ -148,9 +198,7 @@ def _worked(
     project: Project, names: list[str], arguments: argparse.Namespace, progress: Progress
 ) -> Project:
     if arguments.command == "build":
-        from hierapp.jobs.build import build
-
-        return build(project, names, _settings(BuildSettings, arguments), progress)
+        return _built(project, names, arguments, progress)
     if arguments.command == "extend":
         from hierapp.jobs.extend import extend
 
@@ -158,6 +206,38 @@ def _worked(
     from hierapp.jobs.annotate import annotate
 
     return annotate(project, names, _settings(AnnotateSettings, arguments), progress)
+
+
+def _built(
+    project: Project, names: list[str], arguments: argparse.Namespace, progress: Progress
+) -> Project:
+    settings, levels, given = _settings(BuildSettings, arguments), arguments.levels, None
+    # A tree that cannot be read is found out before any training.
+    if arguments.tree:
+        from hierapp.io.readers.trees import read_tree
+
+        given = read_tree(arguments.tree)
+    elif levels and not arguments.latent:
+        from hierapp.model.outline import outline_of_columns
+
+        given = outline_of_columns(project.datasets[names[0]], levels)
+    if arguments.latent:
+        from hierapp.jobs.existing import build_on_atlas
+
+        project = build_on_atlas(project, names, levels, settings, progress)
+    elif arguments.model_from:
+        from hierapp.jobs.existing import build_on_model
+
+        project = build_on_model(project, names, arguments.model_from, settings, progress)
+    else:
+        from hierapp.jobs.build import build
+
+        project = build(project, names, settings, progress)
+    if given is None:
+        return project
+    from hierapp.model.outline import adopt
+
+    return adopt(project, given)
 
 
 def _outcome(project: Project, names: list[str]) -> list[str]:
@@ -170,6 +250,7 @@ def _outcome(project: Project, names: list[str]) -> list[str]:
         if annotation and not project.is_out_of_date(name):
             shares = (f"{(annotation.status == s).mean():.0%} {s.name.lower()}" for s in Status)
             found = f"{project.embeddings[name].genes_found:.0%} of the reference's genes found"
+            found = found if project.require_reference().genes else "placed by its own latent"
             result = f"{found}; {', '.join(shares)}. It {annotation.fit.verdict}"
         else:
             result = f'{len(project.labels[name].values)} labels from "{dataset.label_column}"'

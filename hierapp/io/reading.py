@@ -9,7 +9,7 @@ from pathlib import Path
 
 import h5py
 
-from hierapp.io.readers import cell_ranger, h5ad, h5mu, h5seurat, hdf5, loom
+from hierapp.io.readers import cell_ranger, h5ad, h5mu, h5seurat, hdf5, latents, loom
 from hierapp.io.readers.failures import explained
 from hierapp.io.readers.joining import join_runs
 from hierapp.io.readers.runs import find_runs, run_name
@@ -35,14 +35,17 @@ def read_dataset(path: Path | str, progress: Progress = SILENT) -> Dataset:
     return survey(path, progress).dataset
 
 
-def survey(path: Path | str, progress: Progress = SILENT) -> Survey:
+def survey(path: Path | str, progress: Progress = SILENT, for_atlas: bool = False) -> Survey:
+    """A file `for_atlas` must have a latent space, and need not have counts."""
     path = Path(os.path.abspath(path))  # noqa: PTH100 - a link keeps its own name
     with explained(path):
         name = run_name(path)
         progress = progress.part(0, 1, f"Reading {name}")
         _check_readable(path)
         runs = find_runs(path) if path.is_dir() else {name: path}
-        if len(runs) == 1:
+        if for_atlas:
+            found = _survey_latents(name, path, progress)
+        elif len(runs) == 1:
             found = _survey_file(name, next(iter(runs.values())), progress)
         else:
             surveys = {}
@@ -75,6 +78,13 @@ def _survey_file(name: str, path: Path, progress: Progress) -> Survey:
     is_r = path.suffix.lower() in (".rds", ".rda", ".rdata") or r_data.is_r_data(path)
     source = (r_objects if is_r else count_table).read(path, progress.part(0, 0.7))
     return survey_source(name, source, progress.part(0.7, 1))
+
+
+def _survey_latents(name: str, path: Path, progress: Progress) -> Survey:
+    if not h5py.is_hdf5(path) and path.suffix.lower() != ".h5ad":
+        raise UserError(latents.NONE_FOUND)
+    with hdf5.opened(path) as file:
+        return latents.survey_with_latents(name, file, progress)
 
 
 def _read_hdf5(file: h5py.File) -> Source:

@@ -8,12 +8,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from hierapp.jobs.by_latent import annotations_by_latent
 from hierapp.jobs.classifiers import annotation_of
 from hierapp.jobs.embedding import map_query
 from hierapp.jobs.known_types import known_types
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
-from hierapp.model.reference import Columns
+from hierapp.model.reference import AtlasLatent, Columns
 from hierapp.model.settings import AnnotateSettings
 
 
@@ -34,6 +35,9 @@ def annotate(
         layouts={name: kept for name, kept in project.layouts.items() if name not in embeddings},
     )
     labelling = progress.part(mapped, 1, "Labelling cells")
+    if isinstance(reference, AtlasLatent):
+        annotations = annotations_by_latent(project, names, settings, labelling)
+        return replace(project, annotations={**project.annotations, **annotations})
     known = known_types(project, settings.seed, labelling.part(0, 0.3))
     annotations = {
         name: annotation_of(project, name, known, settings, part)

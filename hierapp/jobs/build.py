@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from hierapp.jobs.embedding import train_reference
 from hierapp.jobs.matching import in_content_order, match
 from hierapp.jobs.model_inputs import lined_up
+from hierapp.model.categories import Categories
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
 from hierapp.model.rebuilding import curated_part, current_labels, with_details_of
+from hierapp.model.reference import Embedding, Reference
 from hierapp.model.settings import BuildSettings
 
 
@@ -19,11 +21,26 @@ def build(
     project: Project, names: Sequence[str], settings: BuildSettings, progress: Progress = SILENT
 ) -> Project:
     """Whatever a person has settled in the tree or in the cells' labels stays."""
-    if not names:
-        raise UserError("Choose at least one labelled dataset to build from.")
-    labels = {name: current_labels(project, name) for name in in_content_order(project, names)}
+    labels = labels_to_build_from(project, names)
     datasets = [project.datasets[name] for name in labels]
     reference, embeddings = train_reference(datasets, labels, settings, progress.part(0, 0.8))
+    return founded(project, reference, labels, embeddings, progress.part(0.8, 1))
+
+
+def labels_to_build_from(project: Project, names: Sequence[str]) -> dict[str, Categories]:
+    if not names:
+        raise UserError("Choose at least one labelled dataset to build from.")
+    return {name: current_labels(project, name) for name in in_content_order(project, names)}
+
+
+def founded(
+    project: Project,
+    reference: Reference,
+    labels: Mapping[str, Categories],
+    embeddings: Mapping[str, Embedding],
+    progress: Progress,
+) -> Project:
+    """The project on a new reference, with the tree that these datasets give."""
     trained = replace(
         project,
         reference=reference,
@@ -33,6 +50,6 @@ def build(
         embeddings={name: embeddings[name] for name in labels},
         layouts={},
     )
-    matched = match(trained, names, settings.seed, progress.part(0.8, 1, "Matching cell types"))
-    matched = lined_up(matched, names)
+    matching = progress.part(0, 1, "Matching cell types")
+    matched = lined_up(match(trained, labels, reference.settings.seed, matching), labels)
     return replace(matched, tree=with_details_of(matched.tree, project.tree))

@@ -10,12 +10,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import sparse
 
-from hierapp.jobs import model_inputs
+from hierapp.jobs import imported, model_inputs
 from hierapp.model.categories import Categories
 from hierapp.model.dataset import Dataset
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
-from hierapp.model.reference import Columns, Embedding, Reference
+from hierapp.model.reference import (
+    AtlasLatent,
+    Columns,
+    Embedding,
+    ImportedModel,
+    Reference,
+    Summary,
+)
 from hierapp.model.settings import BuildSettings
 from hierapp.science.expression import by_first_cell, even_sample, shared_genes
 from hierapp.science.latent.observed import Observed
@@ -93,24 +100,33 @@ def map_query(
 ) -> Embedding:
     """Needs the reference's network alone, and leaves it as it was."""
     model_inputs.check_mappable(reference, dataset, labels)
-    genes, columns = shared_genes(reference.genes, dataset.genes)
+    extras = model_inputs.antibody_counts(dataset, reference.antibodies)
+    given = _Input(dataset, labels, dataset.batches(), extras)
+    if isinstance(reference, AtlasLatent):
+        return _described(reference, given, reference.latent_of(dataset), 0, progress)
+    counts = dataset.require_counts()
+    if isinstance(reference, ImportedModel):
+        genes, columns = imported.genes_in(reference, dataset)
+    else:
+        genes, columns = shared_genes(reference.genes, dataset.genes)
     if len(genes) < max(FEWEST_GENES, SMALLEST_GENE_SHARE * len(reference.genes)):
         raise UserError(
             f"{dataset.name} has only {len(genes):,} of the reference's "
             f"{len(reference.genes):,} genes, too few to place its cells. {GENE_ADVICE}"
         )
     training = progress.part(0, 0.6, f"Mapping {dataset.name}")
+    if isinstance(reference, ImportedModel):
+        latent = imported.latent_by_surgery(reference, dataset, seed, training)
+        return _described(reference, given, latent, len(genes), progress.part(0.6, 1))
     from hierapp.science.latent.fitting import fit_query
 
-    extras = model_inputs.antibody_counts(dataset, reference.antibodies)
-    given = _Input(dataset, labels, dataset.batches(), extras)
     cells = even_sample(given.batches, SURGERY_CELLS, np.random.default_rng(seed))
-    counts = dataset.require_counts().take(cells, columns, training.part(0, 0.2))
+    sample = counts.take(cells, columns, training.part(0, 0.2))
     model = fit_query(
         reference.settings.model,
         reference.weights,
         genes,
-        given.observed(cells, counts),
+        given.observed(cells, sample),
         given.batches.max() + 1,
         seed,
         training.part(0.2, 1),
@@ -121,20 +137,31 @@ def map_query(
 def _embed(reference: Reference, model: Scvi, given: _Input, progress: Progress) -> Embedding:
     from hierapp.science.latent.fitting import latent_of
 
-    dataset, seed = given.dataset, reference.settings.seed
+    dataset = given.dataset
     counts, columns = dataset.require_counts(), shared_genes(reference.genes, dataset.genes)[1]
     pieces = counts.pieces(progress.part(0, 0.3))
     latent = [latent_of(model, given.observed(rows, piece[:, columns])) for rows, piece in pieces]
+    return _described(reference, given, np.vstack(latent), len(columns), progress.part(0.3, 1))
+
+
+def _described(
+    reference: Reference, given: _Input, latent: np.ndarray, n_found: int, progress: Progress
+) -> Embedding:
+    dataset, seed = given.dataset, reference.settings.seed
     return Embedding(
-        np.vstack(latent),
-        summarise(counts, given.groups, seed, progress.part(0.3, 1), dataset.genes),
-        genes_found=len(columns) / len(reference.genes),
+        latent,
+        summarise(dataset.counts, given.groups, seed, progress, dataset.genes)
+        if dataset.counts
+        else Summary.without_genes(dataset.n_cells),
+        genes_found=n_found / max(len(reference.genes), 1),
         columns=Columns.of(dataset) if given.labels else replace(Columns.of(dataset), labels=""),
         batches=dataset.batches().astype(np.int32) if dataset.batch_column else None,
     )
 
 
 def _common_genes(datasets: Sequence[Dataset]) -> list[str]:
+    for dataset in datasets:
+        dataset.require_counts()
     common = sorted(set.intersection(*(set(dataset.genes) for dataset in datasets)))
     if len(common) < FEWEST_GENES:
         names = " and ".join(dataset.name for dataset in datasets)

@@ -39,14 +39,20 @@ class KnownTypes:
     examples: Mapping[str, np.ndarray]
 
 
-def known_types(project: Project, seed: int, progress: Progress) -> KnownTypes:
+def own_examples(project: Project) -> tuple[dict[str, np.ndarray], set[int]]:
+    """The examples that the labels alone give, and the labelled nodes with labels below them."""
     tree = project.tree
-    labelled = {name: project.labelled_nodes(name) for name in project.labels}
     holders = {node.id for node in tree.nodes if node.labels and node.id != ROOT}
     parents = holders & {above for node in holders for above in tree.path(node)[:-1]}
     if not holders:
         raise UserError("No type in the tree has any cells. Build the reference again, or undo.")
-    examples = {name: _own_examples(tree, nodes, parents) for name, nodes in labelled.items()}
+    nodes_of = project.labelled_nodes
+    return {name: _own_examples(tree, nodes_of(name), parents) for name in project.labels}, parents
+
+
+def known_types(project: Project, seed: int, progress: Progress) -> KnownTypes:
+    tree, (examples, parents) = project.tree, own_examples(project)
+    labelled = {name: project.labelled_nodes(name) for name in project.labels}
     known = _pooled(project, examples)
     # Datasets with finer parents go first, so that cells are left over at the finest one.
     depth = {node: len(tree.path(node)) for node in parents}

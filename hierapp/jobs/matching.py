@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -13,7 +14,7 @@ from hierapp.model.categories import MISSING
 from hierapp.model.dataset import Dataset
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
-from hierapp.model.reference import Matches
+from hierapp.model.reference import AtlasLatent, Matches
 from hierapp.model.tree import Label
 from hierapp.science.classifying.combined import predict
 from hierapp.science.classifying.pooling import Source, pooled
@@ -26,6 +27,7 @@ from hierapp.science.matching.names import named
 from hierapp.science.matching.placement import place_labels
 from hierapp.science.matching.relations import Overlaps, relations_of
 from hierapp.science.neighbours import nearest
+from hierapp.science.voting import Voters
 
 JUDGED_CELLS = 2500
 RECALL_NEIGHBOURS = 10
@@ -37,6 +39,8 @@ def in_content_order(project: Project, names: Iterable[str]) -> list[str]:
     """The order in which datasets enter a reference, whatever the order or names of their files."""
 
     def content(name: str) -> tuple[int, bytes]:
+        if (latent := project.datasets[name].latent) is not None:
+            return len(latent), latent[:10].tobytes()
         counts = project.datasets[name].require_counts()
         return counts.n_cells, counts.blocks[0].row_ends[:100].tobytes()
 
@@ -54,21 +58,34 @@ class _Study:
         self.types[labelled] = by_first_cell(given.codes[labelled])
         firsts = labelled[np.unique(self.types[labelled], return_index=True)[1]]
         self.labels = [Label(dataset.name, given.values[code]) for code in given.codes[firsts]]
-        self.profiles = profiles_of(dataset.genes, self.embedding, self.types)
+        self.seed, self.sizes = seed, np.bincount(self.types[labelled])
         size = max(JUDGED_CELLS, 50 * len(self.labels))
         self.judged = even_sample(self.types, size, np.random.default_rng(seed))
 
-    def shares_by(self, profiles: Profiles, seed: int, progress: Progress) -> np.ndarray:
-        """Its labels x another dataset's, twice: the cells taken for each, and the novel ones."""
-        panel = panel_for(profiles, self.dataset.genes, self.embedding.summary)
-        votes = np.zeros((2, len(self.judged), len(profiles.sizes)))
+    @cached_property
+    def profiles(self) -> Profiles:
+        return profiles_of(self.dataset.genes, self.embedding, self.types)
+
+    def verdicts(self, study: _Study, progress: Progress) -> Iterator[tuple[np.ndarray, ...]]:
+        """Lots of another's judged cells, with their chances for these labels and their novelty."""
+        panel = panel_for(self.profiles, study.dataset.genes, study.embedding.summary)
         for cells, sample in samples(
-            self.dataset, self.embedding, panel, self.judged, seed, progress
+            study.dataset, study.embedding, panel, study.judged, self.seed, progress
         ):
             prediction = predict(panel.profiles, sample)
-            novel = np.interp(prediction.novelty, (TAKEN_UP_TO, NOVEL_FROM), (0, 1))
-            rows, nearest_label = np.searchsorted(self.judged, cells), prediction.chances.argmax(1)
-            votes[:, rows, nearest_label] = 1 - novel, novel
+            yield cells, prediction.chances, prediction.novelty
+
+    @staticmethod
+    def centres(studies: Sequence[_Study], homes: Sequence[np.ndarray]) -> np.ndarray:
+        """Where each node lies, given the numbers of the nodes that each study's labels are on."""
+        return pooled([Source(s.profiles, h) for s, h in zip(studies, homes, strict=True)]).places
+
+    def shares_by(self, judge: _Study, progress: Progress) -> np.ndarray:
+        """Its labels x another dataset's, twice: the cells taken for each, and the novel ones."""
+        votes = np.zeros((2, len(self.judged), len(judge.labels)))
+        for cells, chances, novelty in judge.verdicts(self, progress):
+            novel = np.interp(novelty, (TAKEN_UP_TO, NOVEL_FROM), (0, 1))
+            votes[:, np.searchsorted(self.judged, cells), chances.argmax(1)] = 1 - novel, novel
         return np.stack([group_means(self.types[self.judged], len(self.labels), v) for v in votes])
 
     def own_confusion(self) -> np.ndarray:
@@ -81,11 +98,29 @@ class _Study:
         return group_means(types, len(self.labels), one_hot[votes.argmax(axis=1)])
 
 
+class _LatentStudy(_Study):
+    """One in an atlas's latent space, where neighbours judge in place of genes."""
+
+    @cached_property
+    def voters(self) -> Voters:
+        return Voters(self.embedding.latent, self.types, np.random.default_rng(self.seed))
+
+    def verdicts(self, study: _Study, progress: Progress) -> Iterator[tuple[np.ndarray, ...]]:
+        yield study.judged, *self.voters.vote(study.embedding.latent[study.judged], progress)[:2]
+
+    @staticmethod
+    def centres(studies: Sequence[_Study], homes: Sequence[np.ndarray]) -> np.ndarray:
+        means = [group_means(s.types, len(s.labels), s.embedding.latent) for s in studies]
+        nodes = np.concatenate(homes)
+        return group_means(nodes, nodes.max() + 1, np.vstack(means))
+
+
 def match(project: Project, added: Collection[str], seed: int, progress: Progress) -> Project:
     """Places every label that the tree lacks. Datasets that are not `added` have met before."""
     names = [name for name, labels in project.labels.items() if labels.values]
     datasets = [project.datasets[name] for name in names]
-    studies = [_Study(project, d, seed) for d in progress.part(0, 0.1).over(datasets)]
+    kind = _LatentStudy if isinstance(project.reference, AtlasLatent) else _Study
+    studies = [kind(project, d, seed) for d in progress.part(0, 0.1).over(datasets)]
     labels = [label for study in studies for label in study.labels]
     owners = np.repeat(range(len(studies)), [len(study.labels) for study in studies])
     shares = _earlier_shares(project.matches, labels)
@@ -100,14 +135,14 @@ def match(project: Project, added: Collection[str], seed: int, progress: Progres
         if judged == judge:
             shares[block] = study.own_confusion()
         else:
-            shares[block], novel[block] = study.shares_by(studies[judge].profiles, seed, part)
+            shares[block], novel[block] = study.shares_by(studies[judge], part)
 
-    sizes = np.concatenate([study.profiles.sizes for study in studies])
+    sizes = np.concatenate([study.sizes for study in studies])
     overlaps, start = Overlaps(shares, novel, owners, sizes), project.tree
     tree = place_labels(start, labels, relations_of(overlaps), progress.part(0.85, 0.95))
     nodes, homes = np.unique([tree.node_of[label] for label in labels], return_inverse=True)
-    sources = [Source(study.profiles, homes[owners == i]) for i, study in enumerate(studies)]
-    centres = dict(zip(nodes.tolist(), pooled(sources).places, strict=True))
+    places = kind.centres(studies, [homes[owners == i] for i in range(len(studies))])
+    centres = dict(zip(nodes.tolist(), places, strict=True))
     tree = with_families(tree, centres, {node.id for node in tree.nodes if node.id not in start})
     random = np.random.default_rng(seed)
     tree = with_evidence(tree, start, labels, overlaps, random, progress.part(0.95, 1))

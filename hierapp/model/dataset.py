@@ -13,6 +13,9 @@ from hierapp.model.counts import Counts
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
 
+# A coordinate beyond this stands for a missing one, and would overflow a distance.
+FARTHEST = 1e12
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
@@ -39,6 +42,9 @@ class Dataset:
     antibodies: Mapping[str, np.ndarray] = field(default_factory=dict)
     # The full paths of the files or folder that it was read from, which no export may replace.
     sources: tuple[str, ...] = ()
+    # Cells x dimensions, as the file gives them. Read only for use with an atlas.
+    latent: np.ndarray | None = None
+    latent_name: str = ""
 
     @property
     def n_cells(self) -> int:
@@ -58,6 +64,7 @@ class Dataset:
             columns={title: values.take(cells) for title, values in self.columns.items()},
             measures={title: values[cells] for title, values in self.measures.items()},
             antibodies={name: values[cells] for name, values in self.antibodies.items()},
+            latent=None if self.latent is None else self.latent[cells],
         )
 
     def column(self, name: str) -> Categories:
@@ -85,7 +92,25 @@ class Dataset:
             return np.zeros(self.n_cells, dtype=np.int64)
         return np.unique(self.column(self.batch_column).codes, return_inverse=True)[1]
 
+    def require_latent(self) -> np.ndarray:
+        if self.latent is None:
+            raise UserError(
+                f"This reference is an atlas's latent space, and {self.name} was added without "
+                "its cells' places in it. Add an h5ad that has them."
+            )
+        if n_lost := np.count_nonzero(~(np.abs(self.latent) < FARTHEST).all(axis=1)):
+            raise UserError(
+                f'{n_lost:,} cells of {self.name} have no place in "{self.latent_name}". '
+                "Choose another latent space, or ask for a copy without those cells."
+            )
+        return self.latent
+
     def require_counts(self) -> Counts:
+        if not self.genes:
+            raise UserError(
+                f"{self.name} has only a latent space, and this needs genes. "
+                "Add a file with its counts."
+            )
         if self.counts is None:
             raise UserError(
                 f"This project does not hold the counts of {self.name}. Add its original file."

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hierapp.model.categories import MISSING
-from hierapp.model.columns import proposed_not_types
+from hierapp.model.categories import MISSING, Categories
+from hierapp.model.columns import choose_columns
 from hierapp.model.dataset import Dataset
 from hierapp.model.edits.structure import absorbed
 from hierapp.model.errors import UserError
@@ -32,6 +32,11 @@ class Entry:
 
 def outline(entries: Sequence[Entry]) -> Tree:
     """A lone top entry called "root" or the like is the root. Equal names are told apart."""
+    return _with_homes(entries)[0]
+
+
+def _with_homes(entries: Sequence[Entry]) -> tuple[Tree, list[int]]:
+    """The tree, and each entry's node."""
     check_size(len(entries))
     tops = [at for at, entry in enumerate(entries) if entry.parent is None]
     root = tops[0] if len(tops) == 1 and _key(entries[tops[0]].name) in ROOT_NAMES else None
@@ -39,7 +44,7 @@ def outline(entries: Sequence[Entry]) -> Tree:
     for at, entry in enumerate(entries):
         if at != root:
             below.setdefault(None if entry.parent == root else entry.parent, []).append(at)
-    nodes = list(Tree().nodes)
+    nodes, homes = list(Tree().nodes), [ROOT] * len(entries)
     taken, repeats = {nodes[ROOT].name}, Counter[str]()
     waiting = [(at, ROOT, 1) for at in reversed(below.get(None, []))]
     while waiting:
@@ -55,12 +60,13 @@ def outline(entries: Sequence[Entry]) -> Tree:
             node = Node(len(nodes), name, parent, curated=True, note=entry.note)
             nodes.append(replace(node, ontology_term=entry.ontology_term))
             parent = node.id
+        homes[at] = parent
         waiting += [(child, parent, depth + 1) for child in reversed(below.pop(at, []))]
     if looped := [ats[0] for parent, ats in below.items() if parent is not None]:
         raise UserError(f'"{entries[looped[0]].name}" lies inside itself. Mend its parents.')
     if len(nodes) == 1:
         raise UserError("It names no cell types. Choose another file.")
-    return Tree(tuple(nodes), len(nodes))
+    return Tree(tuple(nodes), len(nodes)), homes
 
 
 def check_size(n_types: int, depth: int = 0) -> None:
@@ -91,8 +97,14 @@ def entries_of(ways: Iterable[tuple[Sequence[str], str | None]]) -> list[Entry]:
 
 def outline_of_columns(dataset: Dataset, titles: Sequence[str]) -> Tree:
     """Each type goes under the type of the next coarser column that holds most of its cells."""
-    columns = [dataset.column(title) for title in titles]
-    levels = [column.without(proposed_not_types(column)) for column in columns]
+    return outline_with_labels(dataset, titles)[0]
+
+
+def outline_with_labels(dataset: Dataset, titles: Sequence[str]) -> tuple[Tree, Categories, str]:
+    """That tree, the name in it of each cell's finest type, and the column with the most types."""
+    chosen = [choose_columns(dataset, labels=title) for title in titles]
+    levels = [one.column(one.label_column or "").without(one.not_types) for one in chosen]
+    richest = max(zip(titles, levels, strict=True), key=lambda pair: len(pair[1].values))[0]
     # Finer levels are often left empty for some types, so their size alone would mislead.
     levels.sort(key=lambda level: len(level.values) / max(level.sizes.sum(), 1))
     entries: list[Entry] = []
@@ -109,7 +121,9 @@ def outline_of_columns(dataset: Dataset, titles: Sequence[str]) -> Tree:
             for code, name in enumerate(level.values)
         ]
         above = np.where(named, first + level.codes, above)
-    return outline(entries)
+    tree, homes = _with_homes(entries)
+    names = [None if home == ROOT else tree[home].name for home in homes]
+    return tree, Categories.coded(names, above), richest
 
 
 def adopt(project: Project, given: Tree) -> Project:

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from hierapp.model.columns import plain
 from hierapp.model.dataset import Dataset
+from hierapp.model.errors import UserError
 from hierapp.model.settings import BuildSettings
 from hierapp.model.tree import Label
+
+GENERIC_BATCH = re.compile(r"(batch|sample|run|lane|donor|patient|[a-z])?\d+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +30,58 @@ class Reference:
     # Those that totalVI reads, in plain lower case.
     antibodies: tuple[str, ...] = ()
 
+    @property
+    def origin(self) -> str | None:
+        """Where it came from, if it was not trained here. Its settings are then unused."""
+        return None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ImportedModel(Reference):
+    """A network that scvi-tools trained. `science.latent.imported` explains its weights."""
+
+    kind: str
+    gene_names: tuple[str, ...]
+    # The `batch_key` of each batch that its encoder knows.
+    batches: tuple[str, ...]
+    # Which of "encoder" and "decoder" normalise their layers.
+    layer_norm: tuple[str, ...]
+
+    @property
+    def origin(self) -> str:
+        return f"A {self.kind} model of {len(self.genes):,} genes, imported from scvi-tools"
+
+    @staticmethod
+    def batch_key(column: str, name: str) -> str:
+        """A digest, since batches are often named after patients. "?" marks a generic name."""
+        digest = hashlib.sha256(repr((plain(column), name.strip())).encode()).hexdigest()
+        return f"?{digest}" if GENERIC_BATCH.fullmatch(plain(name)) else digest
+
+    def for_other_studies(self) -> ImportedModel:
+        """Another study's "batch 1" is not the model's."""
+        return replace(self, batches=tuple("" if "?" in key else key for key in self.batches))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AtlasLatent(Reference):
+    """No network and no genes: every dataset brings its own cells' places in this space."""
+
+    name: str
+    dimensions: int
+
+    @property
+    def origin(self) -> str:
+        return f'An atlas\'s latent space, "{self.name}", of {self.dimensions} dimensions'
+
+    def latent_of(self, dataset: Dataset) -> np.ndarray:
+        latent = dataset.require_latent()
+        if latent.shape[1] != self.dimensions:
+            raise UserError(
+                f'"{dataset.latent_name}" of {dataset.name} has {latent.shape[1]} dimensions, and '
+                f"the atlas has {self.dimensions}. Choose the latent from the atlas's model."
+            )
+        return latent
+
 
 @dataclass(frozen=True, eq=False)
 class Summary:
@@ -38,6 +95,11 @@ class Summary:
     variances: np.ndarray  # groups x genes
     scores: np.ndarray  # cells x factors
     loadings: np.ndarray  # factors x genes
+
+    @classmethod
+    def without_genes(cls, n_cells: int) -> Summary:
+        shapes = (1, 0), (1, 0), (n_cells, 0), (0, 0)
+        return cls(np.zeros(n_cells, np.int32), *(np.zeros(shape, np.float32) for shape in shapes))
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,10 @@ CORRECTED = re.compile(
 NAMED_COUNTS = re.compile(r"(?<!log)(?<!norm)counts?\b|umi", re.IGNORECASE)
 
 
+class NoCounts(UserError):
+    """The file may still be of use for its latent space."""
+
+
 @dataclass(frozen=True)
 class Examined:
     place: str
@@ -66,7 +70,7 @@ def choose_matrix(matrices: Sequence[Matrix], progress: Progress) -> Choice:
         if best is None or rank < best[0]:
             best = rank, Choice(examined, examined[-1], matrix.features, chain(opening, pieces))
     if best is None:
-        raise UserError("It holds no matrix of gene expression. Choose the file with the counts.")
+        raise NoCounts("It holds no matrix of gene expression. Choose the file with the counts.")
     if best[1].chosen.values.kind >= Kind.SCALED:
         raise no_counts(examined)
     return best[1]
@@ -92,9 +96,10 @@ def upright(source: Source) -> Source:
 
 def no_counts(examined: Sequence[Examined]) -> UserError:
     found = "; ".join(f"{one.place} holds {one.values.description}" for one in examined)
-    return UserError(
+    return NoCounts(
         f"It has no counts, and nothing from which they can be worked out: {found}. "
-        "Ask for a copy with the raw counts, or with log-normalised values."
+        "Ask for a copy with the raw counts, or with log-normalised values. "
+        "If it is an atlas with a latent space, start from that instead."
     )
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import sparse
@@ -29,7 +29,7 @@ from hierapp.io.readers.source import (
     within,
 )
 from hierapp.io.readers.values import TYPICAL_COUNT, Kind, Values
-from hierapp.model.columns import guess_columns
+from hierapp.model.columns import guess_columns, plain
 from hierapp.model.counts import Counts
 from hierapp.model.dataset import Dataset
 from hierapp.model.errors import UserError
@@ -48,6 +48,24 @@ class Survey:
     n_barcodes: int
     # None if the file has no counts of its own.
     count_sum: float | None
+    # Each cells x dimensions. They are read only for use with an atlas.
+    latents: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    def latent_called(self, wanted: str) -> str | None:
+        """Letter case, and Scanpy's "X_", are forgiven."""
+        alike = (
+            n for n in self.latents if plain(wanted) in (plain(n), plain(n.removeprefix("X_")))
+        )
+        return wanted if wanted in self.latents else next(alike, None)
+
+    def with_latent(self, wanted: str) -> Dataset:
+        if (name := self.latent_called(wanted)) is None:
+            choices = ", ".join(f'"{name}"' for name in self.latents)
+            raise UserError(
+                f'{self.dataset.name} has no latent space called "{wanted}". '
+                f"Choose one of {choices} with --latent."
+            )
+        return replace(self.dataset, latent=self.latents[name], latent_name=name)
 
 
 def survey_source(name: str, source: Source, progress: Progress) -> Survey:

@@ -1,0 +1,137 @@
+"""Annotate against an atlas that is only a latent space: by each cell's nearest neighbours."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hierapp.jobs.known_types import (
+    EXAMINED_CELLS,
+    FEWEST_UNCOVERED,
+    SMALLEST_UNCOVERED_SHARE,
+    own_examples,
+)
+from hierapp.model.annotation import NO_GROUP, Annotation, NovelGroup
+from hierapp.model.errors import UserError
+from hierapp.model.progress import Progress
+from hierapp.model.project import Project
+from hierapp.model.settings import AnnotateSettings
+from hierapp.model.tree import NO_NODE, ROOT
+from hierapp.science.classifying import treearches
+from hierapp.science.classifying.paths import Calls, below, descend, held_to_labels
+from hierapp.science.expression import even_sample
+from hierapp.science.voting import MOST_VOTERS, Voters, groups_among
+
+CELLS_AT_ONCE = 50_000
+# A labelled cell is probably mislabelled if its label's subtree has less than this chance.
+MISLABELLED_BELOW = 0.05
+
+
+def annotations_by_latent(
+    project: Project, names: Sequence[str], settings: AnnotateSettings, progress: Progress
+) -> dict[str, Annotation]:
+    if settings.method == "scplan":
+        raise UserError(
+            "scPLAN trains on counts, and this reference is a latent space. "
+            "Choose another classifier."
+        )
+    atlas = _Atlas(project, np.random.default_rng(settings.seed), progress.part(0, 0.2))
+    return {
+        name: atlas.annotation_of(name, settings, part)
+        for name, part in progress.part(0.2, 1).split(names)
+    }
+
+
+class _Atlas:
+    """The labelled cells of all the reference's datasets, as the tree and the labels now stand."""
+
+    def __init__(self, project: Project, random: np.random.Generator, progress: Progress) -> None:
+        self._project, self._random = project, random
+        own = own_examples(project)[0]
+        self._latent = np.concatenate([project.embeddings[name].latent for name in own])
+        self._nodes = np.concatenate([project.labelled_nodes(name) for name in own])
+        self._examples = np.concatenate(list(own.values()))
+        self._elect()
+        coarse = np.flatnonzero((self._examples == NO_NODE) & (self._nodes > ROOT))
+        parents = np.unique(self._nodes[coarse]).tolist()
+        # Finer parents go first, so that cells are left over at the finest one.
+        depths = {parent: len(project.tree.path(parent)) for parent in parents}
+        for depth, part in progress.split(sorted(set(depths.values()), reverse=True)):
+            level = [parent for parent in parents if depths[parent] == depth]
+            self._keep_uncovered(coarse[np.isin(self._nodes[coarse], level)], part)
+
+    def annotation_of(
+        self, name: str, settings: AnnotateSettings, progress: Progress
+    ) -> Annotation:
+        project, latent = self._project, self._project.embeddings[name].latent
+        is_member = name in project.labels
+        given = project.labelled_nodes(name) if is_member else np.full(len(latent), NO_NODE)
+        share = 0.9 if settings.method == "combined" else 0.3
+        lots = [slice(at, at + CELLS_AT_ONCE) for at in range(0, len(latent), CELLS_AT_ONCE)]
+        voted = [
+            self._voted(latent[lot], given[lot], part)
+            for lot, part in progress.part(0, share).split(lots)
+        ]
+        *called, elsewhere, gaps = map(np.concatenate, zip(*voted, strict=True))
+        calls = Calls(*called)
+        if settings.method != "combined":
+            calls = treearches.classify(
+                project.tree, self._sampled(), latent, given, settings, progress.part(share, 0.9)
+            )
+        calls = held_to_labels(calls, given, elsewhere != NO_NODE)
+        groups = np.full(len(latent), NO_GROUP, np.int32)
+        novel = calls.novelty > 1
+        groups[novel] = groups_among(latent[novel], gaps[novel], progress.part(0.9, 1))
+        draft = Annotation(*calls, groups, (), settings, project.basis)
+        described = tuple(
+            NovelGroup(int(np.bincount(draft.best_leaf[groups == group]).argmax()), ())
+            for group in range(groups.max() + 1)
+        )
+        mislabelled_as = elsewhere if is_member else None
+        return replace(draft, novel_groups=described, mislabelled_as=mislabelled_as)
+
+    def _elect(self) -> None:
+        self._types = np.unique(self._examples[self._examples != NO_NODE])
+        types = np.where(self._examples == NO_NODE, -1, self._types.searchsorted(self._examples))
+        self._voters = Voters(self._latent, types, self._random)
+        # Node ids x types: may a cell with that label be of that type?
+        self._allowed = below(self._project.tree, self._types.tolist()).T
+        self._allowed[NO_NODE] = True
+
+    def _keep_uncovered(self, cells: np.ndarray, progress: Progress) -> None:
+        """A parent stays a type of its own if many of its cells are like none below it."""
+        most = EXAMINED_CELLS * len(np.unique(self._nodes[cells]))
+        cells = cells[even_sample(self._nodes[cells], most, self._random)]
+        nodes = self._nodes[cells]
+        chances, novelty, _ = self._voters.vote(self._latent[cells], progress)
+        unlike = (novelty > 1) | ((chances * self._allowed[nodes]).sum(axis=1) < 0.5)
+        for parent in np.unique(nodes):
+            members = nodes == parent
+            fewest = max(FEWEST_UNCOVERED, SMALLEST_UNCOVERED_SHARE * members.sum())
+            if np.sum(members & unlike) >= fewest:
+                self._examples[cells[members & unlike]] = parent
+            elif self._allowed[parent].sum() < 2:
+                # A parent is more than its only child, even if the latent does not show how.
+                self._examples[cells[members]] = parent
+        self._elect()
+
+    def _voted(
+        self, latent: np.ndarray, given: np.ndarray, progress: Progress
+    ) -> tuple[np.ndarray, ...]:
+        """The parts of `Calls`, where mislabelled cells belong, and distances to the atlas."""
+        votes, novelty, gaps = self._voters.vote(latent, progress)
+        chances = (votes + 1e-9) * self._allowed[given]
+        inside = chances.sum(axis=1)
+        outside = inside < MISLABELLED_BELOW
+        elsewhere = np.where(outside & (novelty <= 1), self._types[votes.argmax(axis=1)], NO_NODE)
+        chances /= np.where(outside, 1, inside)[:, None]
+        calls = descend(self._project.tree, self._types.tolist(), chances, novelty)
+        return *calls, elsewhere.astype(np.int32), gaps
+
+    def _sampled(self) -> treearches.Examples:
+        cells = np.flatnonzero(self._nodes != NO_NODE)
+        cells = cells[even_sample(self._nodes[cells], MOST_VOTERS, self._random)]
+        nodes = self._nodes[cells]
+        return treearches.Examples(self._latent[cells], nodes, self._examples[cells] != nodes)
