@@ -24,7 +24,7 @@ EXAMINED_CELLS = 3000
 FEWEST_UNCOVERED = 10
 SMALLEST_UNCOVERED_SHARE = 0.1
 # A cluster fits none if it is this far from its batch's own cells of the nearest.
-UNCOVERED_DISTANCE = 0.7
+UNCOVERED_DISTANCE = 0.65
 # If the typical cell is this novel, the parent has little to do with its children.
 UNRELATED_NOVELTY = 1.3
 
@@ -125,8 +125,9 @@ def _sorted_out(
     for parent in parents:
         members = examined[nodes[examined] == parent]
         unlike = distance[members] > UNCOVERED_DISTANCE
-        # A parent is more than its only child, even if no cluster shows how.
-        only_child = len(set(project.tree.subtree(parent)).intersection(known.nodes)) == 1
+        # A person who gives a type one child means it to be more than that child.
+        first, *others = set(project.tree.subtree(parent)).intersection(known.nodes)
+        only_child = not others and project.tree[first].curated
         if unlike.sum() >= max(FEWEST_UNCOVERED, SMALLEST_UNCOVERED_SHARE * len(members)):
             types[members] = np.where(unlike, parent, likeliest[members])
         elif only_child or np.median(novelty[members]) > UNRELATED_NOVELTY:

@@ -27,12 +27,12 @@ from hierapp.science.matching.names import named
 from hierapp.science.matching.placement import place_labels
 from hierapp.science.matching.relations import Overlaps, relations_of
 from hierapp.science.neighbours import nearest
-from hierapp.science.voting import Voters
+from hierapp.science.voting import Voters, strangeness
 
 JUDGED_CELLS = 2500
 RECALL_NEIGHBOURS = 10
 # Between these novelty scores, a cell goes from being taken for its nearest label to being novel.
-TAKEN_UP_TO, NOVEL_FROM = 1.0, 1.4
+TAKEN_UP_TO, NOVEL_FROM = 0.85, 1.2
 
 
 def in_content_order(project: Project, names: Iterable[str]) -> list[str]:
@@ -106,7 +106,11 @@ class _LatentStudy(_Study):
         return Voters(self.embedding.latent, self.types, np.random.default_rng(self.seed))
 
     def verdicts(self, study: _Study, progress: Progress) -> Iterator[tuple[np.ndarray, ...]]:
-        yield study.judged, *self.voters.vote(study.embedding.latent[study.judged], progress)[:2]
+        assert isinstance(study, _LatentStudy)
+        forth = self.voters.vote(study.embedding.latent[study.judged], progress.part(0, 0.5))[:2]
+        back = study.voters.vote(self.embedding.latent[self.judged], progress.part(0.5, 1))[:2]
+        # A dataset whose types are all tighter would else take each of the other's for a parent.
+        yield study.judged, forth[0], forth[1] / max(1, strangeness(*forth) / strangeness(*back))
 
     @staticmethod
     def centres(studies: Sequence[_Study], homes: Sequence[np.ndarray]) -> np.ndarray:

@@ -49,11 +49,10 @@ def predict(profiles: Profiles, sample: Sample, allowed: np.ndarray | None = Non
     if allowed is None:
         allowed = np.ones((1, len(profiles.sizes)), dtype=bool)
     barred = np.where(allowed, np.float32(0), np.float32(-1e4))
-    rivals = (allowed.T.astype(np.float32) @ allowed > 0) | np.eye(allowed.shape[1], dtype=bool)
 
     def judged(chances: np.ndarray) -> Novelty:
         by_cluster = group_means(sample.clusters, len(sample.cluster_sizes), chances)
-        return novelty_of(profiles, sample, by_cluster.argmax(axis=1), rivals)
+        return novelty_of(profiles, sample, by_cluster.argmax(axis=1))
 
     model = GeneModel.of(profiles)
     logged = sample.logged[:, : model.n_genes]

@@ -13,6 +13,7 @@ OWN_MARKERS = 12
 # share of the genes common to all types that it has lost too, as in another species.
 ALLOWANCE = 0.34
 ALLOWANCE_PER_COMMON_LOSS = 4
+MOST_COMMON_LOSS = 0.12
 
 
 def markers_lost(
@@ -36,7 +37,9 @@ def markers_lost(
     lineage = sure / scale * np.clip((own - usual) / (own + VARIANCE_FLOOR / 2), 0, 1)
     specific = np.square(np.maximum(own - rival, 0) / scale)
     loss = _loss(ratios, lineage, LINEAGE_MARKERS, 0.5) + _loss(ratios, specific, OWN_MARKERS, 0.7)
-    return loss / 2 / (ALLOWANCE + ALLOWANCE_PER_COMMON_LOSS * common_loss)
+    return (
+        loss / 2 / (ALLOWANCE + ALLOWANCE_PER_COMMON_LOSS * common_loss.clip(max=MOST_COMMON_LOSS))
+    )
 
 
 def _loss(ratios: np.ndarray, strengths: np.ndarray, n: int, kept_from: float) -> np.ndarray:

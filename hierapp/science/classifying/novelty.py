@@ -43,10 +43,8 @@ class Novelty:
     excess: np.ndarray
 
 
-def novelty_of(
-    profiles: Profiles, sample: Sample, types: np.ndarray, rivals: np.ndarray
-) -> Novelty:
-    """`types` has each cluster's nearest; `rivals` says which two types a cell may lie between."""
+def novelty_of(profiles: Profiles, sample: Sample, types: np.ndarray) -> Novelty:
+    """`types` has each cluster's nearest."""
     batch = _Batch(profiles, sample, types)
     members = {kind: np.flatnonzero(types == kind) for kind in np.unique(types)}
     lost, distance = np.zeros((2, len(types)))
@@ -58,13 +56,11 @@ def novelty_of(
             lost[some] = markers_lost(profiles, kind, own, sample.cluster_means[some], errors)
     anchors, anchor_sizes = batch.expected(), profiles.sizes.astype(float)
     for kind, rows in members.items():
-        weights = batch.typicality(kind, rows, lost[rows], anchors[rivals[kind]])
+        weights = batch.typicality(kind, rows, lost[rows], anchors)
         anchors[kind] = weights @ batch.means[rows]
         anchor_sizes[kind] = 1 / (weights**2 / batch.sizes[rows]).sum()
     for kind, rows in members.items():
-        distance[rows] = batch.distances(
-            kind, rows, anchors[kind], anchor_sizes[kind], anchors[rivals[kind]]
-        )
+        distance[rows] = batch.distances(kind, rows, anchors[kind], anchor_sizes[kind], anchors)
     doubt = np.interp(np.quantile(lost[sample.clusters], BEST_CELLS), DOUBTFUL_SAMPLE, (1, 3))
     # With no cells of its type to be set beside, a cluster is described against the reference.
     against = np.where((lost * doubt > distance)[:, None], profiles.means[types], anchors[types])

@@ -31,7 +31,7 @@ def with_families(
         family = [children[member] for member in members]
         arrivals = [child for child in family if child in new]
         settled = [child for child in family if child not in new]
-        if len(family) < 2 or not arrivals:
+        if not arrivals:
             continue
         if len(settled) == 1 and not tree[settled[0]].labels:
             home, moved = tree[settled[0]], arrivals
@@ -56,13 +56,18 @@ def _families(points: np.ndarray) -> Sequence[np.ndarray]:
     cosines = points @ points.T
     distances = np.sqrt(np.maximum(2 - 2 * cosines, 0))
     cuts = cut_tree(linkage(points, "ward"), range(2, len(points))).T
-    codes = max(cuts, key=lambda cut: _silhouette(distances, cut))
-    families = [np.flatnonzero(codes == code) for code in np.unique(codes)]
-    return [
-        rows
-        for rows in families
-        if cosines[np.ix_(rows, rows)].sum() - len(rows) >= RELATED * len(rows) * (len(rows) - 1)
-    ]
+    best = np.argmax([_silhouette(distances, cut) for cut in cuts])
+    families, free = [], np.ones(len(points), dtype=bool)
+    # A group that is too loose to be a family may still hold some.
+    for rows in (np.flatnonzero(cut == code) for cut in cuts[best:] for code in np.unique(cut)):
+        pairs = len(rows) * (len(rows) - 1)
+        if (
+            free[rows].all()
+            and cosines[np.ix_(rows, rows)].sum() - len(rows) >= RELATED * pairs > 0
+        ):
+            families.append(rows)
+            free[rows] = False
+    return families
 
 
 def _silhouette(distances: np.ndarray, codes: np.ndarray) -> float:

@@ -21,6 +21,7 @@ PRESENT_FROM = 0.25
 STRAY = 0.08
 # The score from which a label counts as one of several that another holds.
 CLEARLY_INSIDE = 0.3
+NEW_CELLS_WEIGHT = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,5 +73,8 @@ def relations_of(overlaps: Overlaps) -> Relations:
     # b is no single type of a's dataset if it holds others too.
     held = np.maximum(inside - CLEARLY_INSIDE, 0) / (1 - CLEARLY_INSIDE)
     others = together @ held - held
-    same = np.maximum(inside, inside.T) + np.minimum(forth, forth.T) - SAME_FROM - others - others.T
+    # Nor if many more of its cells are new to a's dataset than the other way round.
+    new = overlaps.novel @ together
+    unlike = others + others.T + NEW_CELLS_WEIGHT * np.abs(new - new.T)
+    same = np.maximum(inside, inside.T) + np.minimum(forth, forth.T) - SAME_FROM - unlike
     return Relations(np.where(apart, same, IMPOSSIBLE), np.where(apart, inside, IMPOSSIBLE))

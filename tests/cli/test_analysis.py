@@ -1,0 +1,130 @@
+import csv
+import json
+import subprocess
+import sys
+
+import anndata
+import numpy as np
+import pandas as pd
+import pytest
+
+from hierapp.cli import main
+from hierapp.io import bundle
+from tests.simulated import FEW, SMALL
+
+
+def write(dataset, path, scaled=False):
+    values = dataset.counts.take().toarray()
+    obs = pd.DataFrame(
+        {title: c.texts() for title, c in dataset.columns.items()}, list(dataset.cells)
+    )
+    values = values - values.mean(axis=0) if scaled else values
+    anndata.AnnData(values, obs, pd.DataFrame(index=list(dataset.genes))).write_h5ad(path)
+
+
+def run(*words):
+    return main([str(word) for word in words])
+
+
+def rows(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("commands")
+    for name, depth in {"broad": 1, "middle": 2, "fine": 3, "query": None}.items():
+        write(SMALL.sample(name, FEW, label_depth=depth), folder / f"{name}.h5ad")
+    files = [folder / "broad.h5ad", folder / "middle.h5ad"]
+    columns = ["--labels", "cell_type", "--batch", "donor"]
+    assert run("build", *files, *columns, "--effort", 0.5, "-o", folder / "atlas.hier") == 0
+    assert (
+        run("extend", folder / "atlas.hier", folder / "fine.h5ad", "-o", folder / "grown.hier") == 0
+    )
+    return folder
+
+
+def test_the_extended_tree_is_exported(folder):
+    def lineages(node):
+        below = [[node["name"], *rest] for child in node["children"] for rest in lineages(child)]
+        return below or [[node["name"]]]
+
+    assert run("export", folder / "grown.hier", "--tree", folder / "tree.json") == 0
+    found = lineages(json.loads((folder / "tree.json").read_text()))
+    assert ["All cells", "Lymphoid", "T cell", "CD8 T"] in found
+    assert set(bundle.load(folder / "atlas.hier").datasets) == {"broad", "middle"}
+
+
+def test_annotating_writes_every_cell_and_imports_nothing_that_it_does_not_need(folder):
+    before = (folder / "grown.hier").read_bytes()
+    script = "import sys, hierapp.cli; hierapp.cli.main(sys.argv[1:]); print(*sys.modules)"
+    words = ["annotate", "grown.hier", "query.h5ad", "--csv", "cells.csv"]
+    done = subprocess.run(
+        [sys.executable, "-c", script, *words],
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    heavy = {"anndata", "pandas", "scanpy", "sklearn", "torch._dynamo", "PySide6.QtWidgets"}
+    assert not heavy & set(done.stdout.split())
+    assert "It fits this reference." in done.stdout
+    cells, query = rows(folder / "cells.csv"), SMALL.sample("query", FEW)
+    assert tuple(row["cell"] for row in cells) == query.cells
+    assert np.mean([row["label"] for row in cells] == query.column("true_type").texts()) > 0.95
+    assert (folder / "grown.hier").read_bytes() == before
+
+
+def test_refining_covers_every_reference_dataset(folder):
+    assert run("refine", folder / "grown.hier", "--csv", folder / "refined.csv") == 0
+    cells = rows(folder / "refined.csv")
+    assert {row["dataset"] for row in cells} == {"broad", "middle", "fine"}
+    assert {row["best_leaf"] for row in cells if row["source_label"] == "T cell"} == {
+        "CD4 T",
+        "CD8 T",
+    }
+
+
+def test_a_project_can_be_saved_over_itself(folder, tmp_path):
+    project = tmp_path / "own.hier"
+    project.write_bytes((folder / "grown.hier").read_bytes())
+    assert run("annotate", project, folder / "query.h5ad", "-o", project) == 0
+    assert set(bundle.load(project).annotations) == {"query"}
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["build", "broken.h5ad"], "broken.h5ad"),
+        (["build", "scaled.h5ad"], "scaled"),
+        (["build", "fine.h5ad", "--labels", "kind"], '"kind". Choose one of'),
+        (["build", "fine.h5ad", "--split-by", "kind"], '"kind". Choose one of'),
+        (["build", "query.h5ad", "--labels", ""], "has no labels"),
+        (["build", "fine.h5ad", "--dimensions", "0"], "Dimensions must be from 2"),
+        (["extend", "fine.h5ad", "fine.h5ad"], "fine.h5ad"),
+    ],
+)
+def test_bad_input_gets_one_message_and_no_result(folder, monkeypatch, capsys, words, message):
+    monkeypatch.chdir(folder)
+    (folder / "broken.h5ad").write_bytes((folder / "fine.h5ad").read_bytes()[:3000])
+    write(SMALL.sample("scaled", FEW, label_depth=1), folder / "scaled.h5ad", scaled=True)
+    assert run(*words, "-o", "out.hier") == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not (folder / "out.hier").exists()
+
+
+def test_an_output_never_replaces_an_input(folder):
+    before = (folder / "query.h5ad").read_bytes()
+    for target in "query.h5ad", "grown.hier":
+        assert (
+            run("annotate", folder / "grown.hier", folder / "query.h5ad", "--csv", folder / target)
+            == 1
+        )
+    assert (folder / "query.h5ad").read_bytes() == before
+
+
+def test_wrong_usage_exits_with_2(folder):
+    with pytest.raises(SystemExit, match="2"):
+        run("annotate", folder / "grown.hier", folder / "query.h5ad")

@@ -1,0 +1,37 @@
+"""What simulations cannot show, on public datasets."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from hierapp.io.reading import read_dataset
+from hierapp.model.annotation import Fit, Status
+from tests.simulated import annotating, built_from, called
+
+
+@pytest.fixture(scope="module")
+def read(shared):
+    return lambda name: read_dataset(shared / "data" / f"{name}.h5ad")
+
+
+def test_blood_and_pancreas_do_not_fit_each_other(read):
+    blood, pancreas = read("pbmc3k"), read("baron_human24")
+    for reference, query in (blood, pancreas), (pancreas, blood):
+        annotation = annotating(built_from(reference, effort=1), query).annotations[query.name]
+        assert annotation.fit == Fit.NONE
+        assert np.mean(annotation.status == Status.NOVEL) >= 0.9
+
+
+def test_stimulated_monocytes_among_resting_cells_are_novel(read):
+    kang = replace(read("kang2018_ifnb"), batch_column=None)
+    resting = kang.column("condition").texts() == "CTRL"
+    monocytes = np.isin(kang.labels().texts(), ["CD14 Mono", "CD16 Mono"])
+    half = np.arange(kang.n_cells) % 2 == 0
+    chosen = np.flatnonzero(np.where(resting, ~half, monocytes))
+    reference = built_from(kang.take(np.flatnonzero(resting & half)), effort=1)
+    project = annotating(reference, replace(kang.take(chosen), name="query"))
+    novel = called(project, "query") == "novel"
+    assert novel[~resting[chosen]].mean() >= 0.8
+    assert novel[resting[chosen]].mean() <= 0.05
+    assert {"ISG15", "CXCL10"} & set(project.annotations["query"].novel_groups[0].genes)
