@@ -14,6 +14,7 @@ from hierapp import __version__
 from hierapp.gui import exporting, importing, theme
 from hierapp.gui.actions import Action, BoundAction, add_actions, refresh_actions
 from hierapp.gui.datasets.commands import COMMANDS, update_action
+from hierapp.gui.importing import existing
 from hierapp.gui.questions import present
 from hierapp.gui.session import Selection
 from hierapp.gui.text import menu_text, tooltip
@@ -85,7 +86,7 @@ class Menus:
             "Add a Cell Ranger folder…", window.choose_folder, "folder-plus-outline"
         )
         self._menu("&Data", add_data, add_folder, None, *importing.actions(session, window))
-        self._menu("&Reference", *jobs)
+        self._menu("&Reference", *jobs, None, *existing.actions(session, window))
         tree_menu = self._menu("&Tree")
         for action in getattr(window.panels["Tree"], "menu_actions", ()):
             tree_menu.addAction(action) if action else tree_menu.addSeparator()

@@ -24,6 +24,7 @@ ARCHIVE = re.compile(r".*\.(zip|tar|tgz|tar\.gz|7z|rar)")
 NOT_READ = {
     ".cloupe": "Choose the filtered_feature_bc_matrix from the same run.",
     ".hier": "That is a project: open it instead.",
+    ".pt": "If it is a model from scvi-tools, add labelled data and build on the saved model.",
     ".qs": "In R, save the object again with saveRDS(object, file).",
     ".qs2": "In R, save the object again with saveRDS(object, file).",
     ".zarr": "Ask for the same data as an .h5ad file.",

@@ -71,6 +71,8 @@ def contrast(
     lead, *others = (project.datasets[name] for name in {**sides[0], **sides[1]})
     genes = sorted(set(lead.genes).intersection(*(dataset.genes for dataset in others)))
     if not genes:
+        for dataset in (lead, *others):
+            dataset.require_counts()
         raise UserError("These cells' datasets share no genes. Compare cells within one dataset.")
     ours = _logged(project, sides[0], genes, progress.part(0, 0.2))
     theirs = _logged(project, sides[1], genes, progress.part(0.2, 0.4))

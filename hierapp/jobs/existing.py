@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 from hierapp.io.readers.scvi_model import read_model
@@ -12,7 +13,7 @@ from hierapp.jobs.build import founded, labels_to_build_from
 from hierapp.jobs.embedding import map_query
 from hierapp.jobs.extend import extend
 from hierapp.model.categories import Categories
-from hierapp.model.columns import choose_columns
+from hierapp.model.columns import with_labels_from
 from hierapp.model.errors import UserError
 from hierapp.model.outline import adopt, outline_with_labels
 from hierapp.model.progress import SILENT, Progress
@@ -20,7 +21,7 @@ from hierapp.model.project import Project
 from hierapp.model.rebuilding import curated_part
 from hierapp.model.reference import AtlasLatent, Reference
 from hierapp.model.settings import BuildSettings, Settings
-from hierapp.model.tree import ROOT, Label
+from hierapp.model.tree import ROOT, Label, Node, Tree
 
 
 def build_on_model(
@@ -65,18 +66,26 @@ def _from_atlas(
         digest, (), {}, built_with, name=dataset.latent_name, dimensions=latent.shape[1]
     )
     if len(levels) < 2:
-        dataset = choose_columns(dataset, *levels)
-        project = project.with_dataset(dataset)
+        project = project.with_dataset(with_labels_from(dataset, levels[0]) if levels else dataset)
         return _mapped(project, reference, labels_to_build_from(project, [name]), progress)
     given, labels, finest = outline_with_labels(dataset, levels)
     if not labels.values:
         raise UserError(f"No cell of {name} has a type in those columns. Choose others.")
-    # Its labels start at the root, from where the tree takes each to the type of its name.
-    kept = curated_part(project.tree, {})
-    root = replace(kept[ROOT], labels=tuple(Label(name, text) for text in labels.values))
-    project = project.with_dataset(choose_columns(dataset, finest))
-    tree = adopt(replace(project, tree=kept.with_nodes(root)), given).tree
+    project = project.with_dataset(with_labels_from(dataset, finest))
+    tree = adopt(replace(project, tree=_with_types(project.tree, name, labels)), given).tree
     return _mapped(replace(project, tree=tree), reference, {name: labels}, progress)
+
+
+def _with_types(earlier: Tree, name: str, labels: Categories) -> Tree:
+    """What a person has settled, with each label on a type of the same name."""
+    tree = curated_part(earlier, {})
+    nodes, ids = {node.name: node for node in tree.nodes}, count(tree.next_id)
+    return tree.with_nodes(
+        *(
+            replace(nodes.get(text) or Node(next(ids), text, ROOT), labels=(Label(name, text),))
+            for text in labels.values
+        )
+    )
 
 
 def _mapped(

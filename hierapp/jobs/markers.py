@@ -5,7 +5,7 @@ A type is set against its siblings within each dataset, so that no batch effect 
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -107,9 +107,17 @@ def gene_names(project: Project) -> dict[str, str]:
     return names
 
 
+def why_no_genes(project: Project, names: Iterable[str] = ()) -> str | None:
+    """The reason that these datasets, or else all placed ones, can show no gene, if they cannot."""
+    datasets = [project.datasets[name] for name in list(names) or placed(project)]
+    if not datasets or any(dataset.genes for dataset in datasets):
+        return None
+    return "These cells came as a latent space, with no genes. Add a file with their counts."
+
+
 def _source(project: Project, name: str) -> Counts | Summary | None:
-    embedding = project.embeddings.get(name)
-    return project.datasets[name].counts or (embedding.summary if embedding else None)
+    dataset, embedding = project.datasets[name], project.embeddings.get(name)
+    return dataset.counts or (embedding.summary if embedding and dataset.genes else None)
 
 
 def _by_node(project: Project, progress: Progress) -> dict[str, Profiles]:

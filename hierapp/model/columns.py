@@ -52,6 +52,11 @@ def choose_columns(
     return dataset
 
 
+def with_labels_from(dataset: Dataset, title: str) -> Dataset:
+    """If that is its label column already, what a person took for no type stays so."""
+    return dataset if title == dataset.label_column else choose_columns(dataset, labels=title)
+
+
 def guess_columns(dataset: Dataset) -> Dataset:
     """By their names. Cluster numbers are not taken for cell types unless their column says so."""
     typed = {

@@ -191,7 +191,7 @@ def _novel_groups(project: Project) -> Iterator[Doubt]:
                 f'{len(cells):,} unknown cells, nearest "{tree[nearest].name}".{genes}',
                 None,
                 {name: cells},
-                (name, sorted(group.genes[:3])),
+                (name, sorted(group.genes[:3]) or index),
             )
 
 

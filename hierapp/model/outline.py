@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hierapp.model.categories import MISSING, Categories
-from hierapp.model.columns import choose_columns
+from hierapp.model.columns import with_labels_from
 from hierapp.model.dataset import Dataset
 from hierapp.model.edits.structure import absorbed
 from hierapp.model.errors import UserError
@@ -102,7 +102,7 @@ def outline_of_columns(dataset: Dataset, titles: Sequence[str]) -> Tree:
 
 def outline_with_labels(dataset: Dataset, titles: Sequence[str]) -> tuple[Tree, Categories, str]:
     """That tree, the name in it of each cell's finest type, and the column with the most types."""
-    chosen = [choose_columns(dataset, labels=title) for title in titles]
+    chosen = [with_labels_from(dataset, title) for title in titles]
     levels = [one.column(one.label_column or "").without(one.not_types) for one in chosen]
     richest = max(zip(titles, levels, strict=True), key=lambda pair: len(pair[1].values))[0]
     # Finer levels are often left empty for some types, so their size alone would mislead.

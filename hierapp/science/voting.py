@@ -16,6 +16,10 @@ VOTES = 30
 CLOSEST = 10
 # Of each type's own cells, so many are measured, and this share lies within its reach.
 MEASURED_CELLS, WITHIN_REACH = 200, 0.99
+# Times the usual distance, so that a type's doublets and strays do not stretch it.
+FARTHEST_REACH = 2
+# The `strangeness` of cells that fit as well as the voters' own.
+FAMILIAR = 0.6
 FEWEST_IN_GROUP = 10
 
 
@@ -32,8 +36,12 @@ class Voters:
         measured = even_sample(self._types, MEASURED_CELLS * len(self.sizes), random)
         distances = nearest(self._latent, self._latent[measured], CLOSEST + 1)[0]
         gaps, owners = distances[:, -CLOSEST:].mean(axis=1), self._types[measured]
-        reaches = [np.quantile(gaps[owners == own], WITHIN_REACH) for own in range(len(self.sizes))]
-        self._reach = np.maximum(reaches, 1e-9)[self._types]
+        usual, far = np.transpose(
+            [np.quantile(gaps[owners == own], (0.5, WITHIN_REACH)) for own in np.unique(owners)]
+        )
+        reaches = np.minimum(far, FARTHEST_REACH * usual)
+        # Another study's cells miss a tight type by as much as they miss any other.
+        self._reach = reaches.clip(min=max(np.median(reaches), 1e-9))
 
     def vote(self, latent: np.ndarray, progress: Progress = SILENT) -> tuple[np.ndarray, ...]:
         """Cells x types chances; novelty, which is 1 at the types' reach; and distances."""
@@ -44,7 +52,14 @@ class Voters:
         starts = np.arange(len(latent) + 1) * found.shape[1]
         votes = weights.ravel().astype(np.float32), self._types[found].ravel(), starts
         chances = sparse.csr_array(votes, shape=(len(latent), len(self.sizes))).toarray()
-        return chances, gaps / self._reach[found[:, :CLOSEST]].mean(axis=1), gaps
+        return chances, gaps / self._reach[chances.argmax(axis=1)], gaps
+
+
+def strangeness(chances: np.ndarray, novelty: np.ndarray) -> float:
+    """How novel a dataset's best-fitting cells are, in the typical type that it has."""
+    types = chances.argmax(axis=1)
+    quartiles = [np.quantile(novelty[types == own], 0.25) for own in np.unique(types)]
+    return max(float(np.median(quartiles)), FAMILIAR)
 
 
 def groups_among(latent: np.ndarray, gaps: np.ndarray, progress: Progress) -> np.ndarray:

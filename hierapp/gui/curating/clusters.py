@@ -15,7 +15,7 @@ from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted
 from hierapp.gui.widgets import ElidedLabel, PlainLabel
 from hierapp.jobs.cell_evidence import divide
-from hierapp.jobs.markers import Marker, part_markers
+from hierapp.jobs.markers import Marker, part_markers, why_no_genes
 from hierapp.model.edits import Cells
 from hierapp.model.tallies import cells_below, cells_except, count, type_of_all
 
@@ -111,5 +111,6 @@ class Clusters(Naming):
         self._task = self._session.compute(work, self._show_markers)
 
     def _show_markers(self, markers: list[list[Marker]]) -> None:
+        nothing = "No genes to show" if why_no_genes(self._project) else "No clear markers"
         for label, found in zip(self._genes, markers, strict=True):
-            label.setText(", ".join(marker.name for marker in found) or "No clear markers")
+            label.setText(", ".join(marker.name for marker in found) or nothing)

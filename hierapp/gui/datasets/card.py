@@ -157,7 +157,7 @@ class Card(QFrame):
             for column in dataset.columns:
                 combo.addItem(column, column)
             combo.setCurrentIndex(combo.findData(getattr(dataset, field) or ""))
-            combo.setEnabled(dataset.counts is not None)
+            combo.setEnabled(dataset.counts is not None or dataset.latent is not None)
             combo.activated.connect(partial(self._choose, title, field))
             form.addRow(title, combo)
         notes = PlainLabel("\n".join(_notes(self._session.project, dataset)), "muted", wrap=True)
@@ -180,8 +180,10 @@ class Card(QFrame):
 
 
 def _notes(project: Project, dataset: Dataset) -> list[str]:
-    notes = [f"{counted(len(dataset.genes), 'gene')}."]
-    if embedding := project.embeddings.get(dataset.name):
+    notes = [f"{counted(len(dataset.genes), 'gene')}."] if dataset.genes else []
+    if dataset.latent_name:
+        notes.append(f'Its latent space is "{dataset.latent_name}".')
+    if (embedding := project.embeddings.get(dataset.name)) and embedding.genes_found:
         notes.append(f"It has {embedding.genes_found:.0%} of the reference's genes.")
     if annotation := project.annotations.get(dataset.name):
         shares = [f"{np.mean(annotation.status == s):.1%} {s.name.lower()}" for s in Status]

@@ -54,9 +54,9 @@ def _update(names: Collection[str], project: Project, progress: Progress) -> Pro
     stale = {name: project.annotations[name] for name in due if name in project.annotations}
     members = roles.in_reference(project)
     if remade := [name for name in due if name in members and roles.has_new_columns(project, name)]:
-        settings, part = project.require_reference().settings, progress.part(0, 0.7 if stale else 1)
-        job = _build if remade == members else _extend
-        project, progress = job(project, remade, settings, part), progress.part(0.7, 1)
+        reference, part = project.require_reference(), progress.part(0, 0.7 if stale else 1)
+        job = _build if remade == members and not reference.origin else _extend
+        project, progress = job(project, remade, reference.settings, part), progress.part(0.7, 1)
     for kept, part in progress.split(dict.fromkeys(old.settings for old in stale.values())):
         alike = [name for name, old in stale.items() if old.settings == kept]
         project = _annotate(project, alike, kept, part)

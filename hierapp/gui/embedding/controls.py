@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QComboBox, QCompleter, QHBoxLayout, QLineEdit, QSi
 from hierapp.gui.embedding.colourings import COLUMN, DATASET, GENE, STATUS, TYPE, Choice, choices
 from hierapp.gui.embedding.picture import Picture
 from hierapp.gui.text import tooltip
-from hierapp.jobs.markers import gene_names
+from hierapp.jobs.markers import gene_names, why_no_genes
 
 
 class Chooser(QComboBox):
@@ -69,7 +69,8 @@ class GeneBox(QLineEdit):
             self._picture.set(colour=Choice(GENE, gene))
         else:
             self._picture.session.report(
-                f'No dataset here has a gene called "{typed}". Type a few letters and pick one.',
+                why_no_genes(self._picture.project)
+                or f'No dataset here has a gene called "{typed}". Type a few letters and pick one.',
                 problem=False,
             )
 

@@ -13,7 +13,7 @@ from hierapp.gui.evidence.scope import ScopedPanel
 from hierapp.gui.figures.sheet import CENTRE, LINE, RIGHT, SMALL, Sheet, blend, widest
 from hierapp.gui.session import Selection, Session
 from hierapp.gui.widgets import tool_button
-from hierapp.jobs.markers import Dots, dots
+from hierapp.jobs.markers import Dots, dots, why_no_genes
 from hierapp.model.colours import node_colours
 from hierapp.model.errors import UserError
 from hierapp.model.tree import Tree
@@ -49,7 +49,8 @@ class Markers(ScopedPanel):
             self.show_figure(DotPlot(self.session.project.tree, found))
         else:
             self.placeholder.show_empty(
-                "No gene sets these types apart. Choose others, or add a gene."
+                why_no_genes(self.session.project)
+                or "No gene sets these types apart. Choose others, or add a gene."
             )
 
     def _add_gene(self, gene: str) -> None:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCompleter, QLineEdit
 
 from hierapp.gui.session import Session
 from hierapp.io.readers.genes import identify
-from hierapp.jobs.markers import gene_names
+from hierapp.jobs.markers import gene_names, why_no_genes
 
 
 class GeneBox(QLineEdit):
@@ -38,4 +38,7 @@ class GeneBox(QLineEdit):
         if (gene := next(same, None) or identify([typed]).keys[0]) in names:
             self.chosen.emit(gene)
         else:
-            self._session.report(f'No dataset has a gene called "{typed}". Check its spelling.')
+            self._session.report(
+                why_no_genes(self._session.project)
+                or f'No dataset has a gene called "{typed}". Check its spelling.'
+            )

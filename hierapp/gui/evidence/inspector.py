@@ -15,7 +15,7 @@ from hierapp.gui.evidence.facts import Facts
 from hierapp.gui.evidence.panel import LivePanel
 from hierapp.gui.evidence.violins import Violins
 from hierapp.gui.session import Session
-from hierapp.jobs.markers import Marker, node_markers, part_markers
+from hierapp.jobs.markers import Marker, node_markers, part_markers, why_no_genes
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 from hierapp.model.tree import ROOT
@@ -80,7 +80,8 @@ class Inspector(LivePanel):
 
         def show(markers: list[Marker]) -> None:
             self.markers = markers
-            waiting.setText("No gene sets them apart within one dataset.")
+            reason = why_no_genes(self.session.project, self.session.selection.cells)
+            waiting.setText(reason or "No gene sets them apart within one dataset.")
             waiting.setVisible(not markers)
             for marker in markers:
                 shares = f"{marker.inside:.0%} vs {marker.outside:.0%}"

@@ -17,7 +17,7 @@ from hierapp.gui.figures.sheet import CENTRE, LINE, RIGHT, SMALL, Sheet, faded, 
 from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted
 from hierapp.jobs.cell_evidence import gene_values
-from hierapp.jobs.markers import gene_names, node_markers
+from hierapp.jobs.markers import gene_names, node_markers, why_no_genes
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
@@ -49,7 +49,10 @@ class Violins(ScopedPanel):
                 markers = node_markers(project, example, 1, progress.part(0, 0.5))
                 gene = markers[0].gene if markers else None
             if gene is None:
-                raise UserError("Type a gene's name to see its expression in each type.")
+                raise UserError(
+                    why_no_genes(project)
+                    or "Type a gene's name to see its expression in each type."
+                )
             return ViolinPlot(project, names[gene], gene_values(project, gene, progress), nodes)
 
         self.calculate(work, self.show_figure)

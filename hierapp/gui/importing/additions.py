@@ -113,9 +113,12 @@ class DatasetDialog(QDialog):
 
 
 class LevelsDialog(DatasetDialog):
+    title = "Take the tree from columns"
+    question = "Choose a dataset, and tick two or more columns of coarse and fine types."
+    fewest = 2
+
     def __init__(self, session: Session, parent: QWidget) -> None:
-        question = "Choose a dataset, and tick two or more columns of coarse and fine types."
-        super().__init__(session, "Take the tree from columns", question, parent)
+        super().__init__(session, self.title, self.question, parent)
         self.columns = QListWidget()
         self.columns.setAccessibleName("Columns")
         self.columns.setSpacing(2)
@@ -128,14 +131,19 @@ class LevelsDialog(DatasetDialog):
         rows = enumerate(self.dataset.columns)
         return [t for at, t in rows if self.columns.item(at).checkState() == Qt.CheckState.Checked]
 
+    def suggested(self) -> list[str]:
+        return [self.dataset.label_column or ""]
+
     def _list_columns(self) -> None:
         self.columns.clear()
+        ticked = self.suggested()
         for title, values in self.dataset.columns.items():
             item = QListWidgetItem(f"{title}  ({counted(len(values.values), 'value')})")
-            is_labels = title == self.dataset.label_column
-            item.setCheckState(Qt.CheckState.Checked if is_labels else Qt.CheckState.Unchecked)
+            item.setCheckState(
+                Qt.CheckState.Checked if title in ticked else Qt.CheckState.Unchecked
+            )
             self.columns.addItem(item)
         self._allow()
 
     def _allow(self) -> None:
-        self.buttons.button(OK).setEnabled(len(self.ticked()) > 1)
+        self.buttons.button(OK).setEnabled(len(self.ticked()) >= self.fewest)

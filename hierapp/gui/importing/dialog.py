@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QDialog,
@@ -37,15 +37,22 @@ from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
 from hierapp.model.quality import filtered
+from hierapp.model.reference import AtlasLatent
 
 T = TypeVar("T")
 BAR_STEPS = 1000
 
 
 class ImportDialog(QDialog):
-    def __init__(self, session: Session, paths: Sequence[Path], parent: QWidget) -> None:
+    added = Signal(str)
+
+    def __init__(
+        self, session: Session, paths: Sequence[Path], parent: QWidget, as_atlas: bool = False
+    ) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Add data")
+        self.setWindowTitle("Add an atlas" if as_atlas else "Add data")
+        self._reference = None if as_atlas else session.project.reference
+        read = partial(survey, for_atlas=as_atlas or isinstance(self._reference, AtlasLatent))
         self._session, self._tasks = session, list[Task]()
         self.pages: dict[int, FilePage] = {}
         self.files, self._stack = QListWidget(), QStackedWidget()
@@ -61,7 +68,7 @@ class ImportDialog(QDialog):
             self.files.addItem(run_name(path))
             self._show(at, _message(f"Reading {path.name}…", "muted"), "timer-sand", "muted")
             self.files.item(at).setToolTip(tooltip(str(path)))
-            self._start(partial(survey, path), partial(self._found, at), partial(self._refused, at))
+            self._start(partial(read, path), partial(self._found, at), partial(self._refused, at))
         self.files.currentRowChanged.connect(self._stack.setCurrentIndex)
         self.files.setCurrentRow(0)
         ticker = QTimer(self)
@@ -136,7 +143,7 @@ class ImportDialog(QDialog):
         self.files.item(at).setIcon(theme.icon(icon, role))
 
     def _found(self, at: int, found: Survey) -> None:
-        self.pages[at] = page = FilePage(found, self._session.project.reference)
+        self.pages[at] = page = FilePage(found, self._reference)
         page.sheet_wanted.connect(partial(choose_sheet, self, partial(self._join_sheet, page)))
         self._show(at, page, "check", "good")
 
@@ -150,6 +157,11 @@ class ImportDialog(QDialog):
         self._start(work, page.show_dataset, self.problem.setText)
 
     def _add(self) -> None:
+        for at, page in self.pages.items():
+            if page.latents.count() and page.latents.currentIndex() < 0:
+                self.files.setCurrentRow(at)
+                self.problem.setText("Choose the latent space that the atlas's model gave it.")
+                return
         wanted = [(page.chosen(), page.limits) for page in self.pages.values()]
 
         def work(progress: Progress) -> list[Dataset]:
@@ -169,7 +181,8 @@ class ImportDialog(QDialog):
 
         what = datasets[0].name if len(datasets) == 1 else counted(len(datasets), "dataset")
         self.accept()
-        self._session.edit(f"Add {what}", with_all)
+        if self._session.edit(f"Add {what}", with_all):
+            self.added.emit(list(self._session.project.datasets)[-1])
 
 
 def _reader(session: Session) -> Engine:

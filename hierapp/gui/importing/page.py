@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -27,9 +28,10 @@ from hierapp.io.readers.survey import Survey
 from hierapp.model.columns import choose_columns
 from hierapp.model.dataset import Dataset
 from hierapp.model.quality import MEASURES, MITOCHONDRIAL, Limits, passing
-from hierapp.model.reference import Reference
+from hierapp.model.reference import AtlasLatent, Reference
 
 MAX_LISTED = 1000
+INTEGRATED = re.compile(r"sca?n?vi|emb|latent|harmony|^x$", re.IGNORECASE)
 TEXT = Qt.ItemDataRole.UserRole
 
 
@@ -40,9 +42,10 @@ class FilePage(QWidget):
         super().__init__()
         self.dataset = survey.dataset
         self._remarks = guesses(survey)
-        if reference:
+        if reference and reference.genes:
             share = len(set(reference.genes) & set(self.dataset.genes)) / len(reference.genes)
             self._remarks.append(f"It has {share:.0%} of the reference's genes.")
+        self._survey, self.latents = survey, _latent_box(survey, reference)
         self.name = QLineEdit(self.dataset.name)
         self.labels, self.batches = QComboBox(), QComboBox()
         self.labels.activated.connect(partial(self._choose, "labels", self.labels))
@@ -74,7 +77,10 @@ class FilePage(QWidget):
 
     def chosen(self) -> Dataset:
         """As the user wants it, but for the filters."""
-        return replace(self.dataset, name=self.name.text().strip() or self.dataset.name)
+        dataset = replace(self.dataset, name=self.name.text().strip() or self.dataset.name)
+        if key := self.latents.currentData():
+            return replace(dataset, latent=self._survey.latents[key], latent_name=key)
+        return dataset
 
     def show_dataset(self, dataset: Dataset) -> None:
         self.dataset = dataset
@@ -98,6 +104,8 @@ class FilePage(QWidget):
         form.addRow("Name", self.name)
         form.addRow("Labels", with_sheet)
         form.addRow("Batches", self.batches)
+        if self.latents.count():
+            form.addRow("Latent space", self.latents)
         for box, name in ((self.labels, "Labels"), (self.batches, "Batches")):
             box.setAccessibleName(name)
             box.setSizeAdjustPolicy(box.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -121,9 +129,10 @@ class FilePage(QWidget):
         rows.setContentsMargins(0, 0, 0, 0)
         rows.addWidget(ElidedLabel(summary, "heading"))
         rows.addLayout(upper, 1)
-        rows.addSpacing(6)
-        rows.addLayout(quality)
-        rows.addLayout(measures)
+        if self.filters:
+            rows.addSpacing(6)
+            rows.addLayout(quality)
+            rows.addLayout(measures)
 
     def _choose(self, role: str, box: QComboBox, _index: int) -> None:
         self.dataset = choose_columns(self.dataset, **{role: box.currentData()})
@@ -168,3 +177,18 @@ class FilePage(QWidget):
             if n_kept == n_cells
             else f"The filters keep {n_kept:,} of {counted(n_cells, 'cell')}."
         )
+
+
+def _latent_box(survey: Survey, reference: Reference | None) -> QComboBox:
+    """A query's is never guessed: one of the same size may be another space altogether."""
+    box = QComboBox(placeholderText="Choose…")
+    box.setAccessibleName("Latent space")
+    widths = {key: latent.shape[1] for key, latent in survey.latents.items()}
+    for key, width in widths.items():
+        box.addItem(f"{key}  ({counted(width, 'dimension')})", key)
+    if isinstance(reference, AtlasLatent):
+        box.setCurrentIndex(box.findData(survey.latent_called(reference.name)))
+    elif widths:
+        best = max(widths, key=lambda key: (widths[key] > 3, bool(INTEGRATED.search(key))))
+        box.setCurrentIndex(box.findData(best))
+    return box

@@ -69,6 +69,7 @@ def _dataset_fits(dataset: Dataset) -> bool:
         len(dataset.genes) == len(dataset.gene_names)
         and all(_categories_fit(column, n_cells) for column in dataset.columns.values())
         and all(values.shape == (n_cells,) for values in numbers)
+        and (dataset.latent is None or dataset.latent.shape[:-1] == (n_cells,))
         and (
             counts is None
             or (

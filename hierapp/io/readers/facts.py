@@ -50,7 +50,8 @@ def facts(survey: Survey) -> dict[str, Any]:
 
 def headline(survey: Survey) -> str:
     dataset = survey.dataset
-    return f"{survey.format}: {dataset.n_cells:,} cells, {len(dataset.genes):,} genes"
+    genes = f"{len(dataset.genes):,} genes" if dataset.genes else "no counts"
+    return f"{survey.format}: {dataset.n_cells:,} cells, {genes}"
 
 
 def guesses(survey: Survey) -> list[str]:

@@ -51,11 +51,12 @@ def html(project: Project, name: str) -> str:
 
 
 def _fit(project: Project, name: str, annotation: Annotation) -> str:
+    found = project.embeddings[name].genes_found
+    genes = f" It has {found:.0%} of the reference's genes." if found else ""
     verdict = (
         f'<table width="100%"><tr><td bgcolor="{VERDICT_COLOURS[annotation.fit]}" '
         f'class="bare" style="padding: 8px; font-size: 12px"><b>This sample '
-        f"{annotation.fit.verdict}.</b> It has {project.embeddings[name].genes_found:.0%} of the "
-        "reference's genes.</td></tr></table>"
+        f"{annotation.fit.verdict}.</b>{genes}</td></tr></table>"
     )
     samples = results.samples(project.datasets[name])
     sizes = np.zeros((len(samples.values), len(Status)), int)
@@ -161,12 +162,13 @@ def _novel_groups(project: Project, annotation: Annotation) -> str:
 
 def _provenance(project: Project, name: str, annotation: Annotation) -> str:
     reference, dataset = project.require_reference(), project.datasets[name]
+    basis = "network" if reference.weights else "latent"
     labelled = sum(int(labels.sizes.sum()) for labels in project.labels.values())
     facts = {
-        "Reference version": f"{annotation.basis[:12]} (network {reference.id[:12]})",
+        "Reference version": f"{annotation.basis[:12]} ({basis} {reference.id[:12]})",
         "Reference size": f"Types: {len(project.tree) - 1:,}. Datasets: {len(project.labels):,}. "
         f"Labelled cells: {labelled:,}.",
-        "Build settings": _settings(reference.settings),
+        "Build settings": reference.origin or _settings(reference.settings),
         "Annotation settings": f"{_settings(annotation.settings)}; "
         f"Novel above: {annotation.novel_above:.3g}",
         "Batch column": dataset.batch_column or "None",
