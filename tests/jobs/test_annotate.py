@@ -78,6 +78,7 @@ def test_an_unbalanced_query_is_annotated_as_well(built, sizes):
 def test_a_sample_of_nothing_known_does_not_fit(built, query):
     annotation = annotating(built, query).annotations["query"]
     assert np.mean(annotation.status == Status.NOVEL) > 0.9
+    assert annotation.confidence.mean() < 0.2
     assert annotation.fit.verdict == "does not fit this reference"
 
 

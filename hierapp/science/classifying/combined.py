@@ -12,7 +12,6 @@ from hierapp.science.classifying.novelty import Novelty, novelty_of
 from hierapp.science.classifying.profiles import Profiles
 from hierapp.science.classifying.sample import Sample
 from hierapp.science.classifying.witnesses import GeneModel, latent_chances
-from hierapp.science.expression import group_means
 from hierapp.science.structure import softmax
 
 T = TypeVar("T", float, np.ndarray)
@@ -29,8 +28,10 @@ ABUNDANCE_POWERS = (0.35, 0.85)
 DOUBTED_FROM, IGNORED_FROM = 0.55, 1.0
 # The share of the reference's variety at which a sample counts as fully varied.
 VARIED_FROM = 0.5
-# The neighbours' share in a cell's log chances, and then in its chances.
-SMOOTHING = (0.45, 0.3)
+# The neighbours' share in a cell's log chances, then in its chances, and then its cluster's.
+SMOOTHING = (0.45, 0.3, 0.2)
+# A call that only holds after batch correction is a little less sure.
+UNCORRECTED_SHARE = 0.05
 # Shared between all types.
 LOG_FLOOR = 0.005
 
@@ -51,8 +52,7 @@ def predict(profiles: Profiles, sample: Sample, allowed: np.ndarray | None = Non
     barred = np.where(allowed, np.float32(0), np.float32(-1e4))
 
     def judged(chances: np.ndarray) -> Novelty:
-        by_cluster = group_means(sample.clusters, len(sample.cluster_sizes), chances)
-        return novelty_of(profiles, sample, by_cluster.argmax(axis=1))
+        return novelty_of(profiles, sample, sample.by_cluster(chances).argmax(axis=1))
 
     model = GeneModel.of(profiles)
     logged = sample.logged[:, : model.n_genes]
@@ -80,6 +80,8 @@ def predict(profiles: Profiles, sample: Sample, allowed: np.ndarray | None = Non
     logs = np.log(softmax(logits) + LOG_FLOOR * (1 + chances) / len(sizes))
     chances = softmax(_mixed(logs, sample.among_neighbours(logs), SMOOTHING[0]))
     chances = _mixed(chances, sample.among_neighbours(chances), SMOOTHING[1])
+    chances = _mixed(chances, sample.by_cluster(chances)[sample.clusters], SMOOTHING[2])
+    chances = _mixed(chances, softmax(by_genes), UNCORRECTED_SHARE)
     return Prediction(chances, sample.among_neighbours(novelty.score[sample.clusters]), novelty)
 
 

@@ -9,6 +9,9 @@ import numpy as np
 
 from hierapp.model.tree import NO_NODE, Tree
 
+# By this novelty, a cell has hardly a chance of being its likeliest type.
+SURELY_NOVEL = 1.4
+
 
 class Calls(NamedTuple):
     """What a classifier says of each cell; `Annotation` explains the four."""
@@ -42,7 +45,8 @@ def descend(tree: Tree, types: Sequence[int], chances: np.ndarray, novelty: np.n
     for kind in np.unique(best):
         cells = best == kind
         along[cells] = chances[cells] @ inside[:, paths[kind]]
-    confidence = chances.max(axis=1).astype(np.float32)
+    known = np.interp(novelty, (1, SURELY_NOVEL), (1, 0.01))
+    confidence = (chances.max(axis=1) * known).astype(np.float32)
     return Calls(paths[best], along.clip(0, 1), confidence.clip(0, 1), novelty.astype(np.float32))
 
 

@@ -47,6 +47,9 @@ class Sample:
         """Each gene's variance within clusters."""
         return self.cluster_sizes @ self.cluster_variances / len(self.clusters)
 
+    def by_cluster(self, values: np.ndarray) -> np.ndarray:
+        return group_means(self.clusters, len(self.cluster_sizes), values)
+
     def among_neighbours(self, values: np.ndarray) -> np.ndarray:
         return sum(values[column] for column in self.neighbours.T) / self.neighbours.shape[1]
 

@@ -9,8 +9,9 @@ from dataclasses import replace
 
 from hierapp.model.tree import Label, Node, Tree
 
-EMPTY_WORDS = {"cell", "cells", "and", "or", "of", "group", "relatives"}
-LONGEST_PAIR = 32
+EMPTY_WORDS = {"", "cell", "cells", "and", "or", "of", "group", "relatives"}
+MOST_PARTS = 3
+LONGEST_NAME = 32
 
 
 def named(tree: Tree, sizes: Mapping[Label, int]) -> Tree:
@@ -37,13 +38,22 @@ def _after_children(tree: Tree, node: Node, sizes: Mapping[Label, int]) -> str:
     members = [tree[below] for below in tree.subtree(node.id) if tree[below].labels]
     members = [tree[top] for top in tree.topmost({member.id for member in members})]
     members.sort(key=lambda member: -sum(sizes[label] for label in member.labels))
-    first, *others = (re.split(r"[\s_]+", member.name) for member in members)
-    common = [
-        word
-        for word in first
-        if word.casefold() not in EMPTY_WORDS and all(word in words for words in others)
-    ]
-    if common:
-        return f"{' '.join(common)} group"
-    pair = " / ".join(member.name for member in members)
-    return pair if len(pair) <= LONGEST_PAIR else f"{members[0].name} and relatives"
+    parts, left = [], [member.name for member in members]
+    while left:
+        # The words that the largest shares with the most others stand for them all.
+        holders = {
+            word: [name for name in left if word in _words(name)] for word in _words(left[0])
+        }
+        covered = max([left[:1], *holders.values()], key=len)
+        shared = [word for word, names in holders.items() if names == covered]
+        parts.append(" ".join(shared) if len(covered) > 1 else left[0])
+        left = [name for name in left if name not in covered]
+    name = " / ".join(parts)
+    if len(parts) > MOST_PARTS or len(name) > LONGEST_NAME:
+        return f"{parts[0]} and relatives"
+    return name if len(parts) > 1 else f"{name} group"
+
+
+def _words(name: str) -> list[str]:
+    words = re.split(r"[\s_]+", name)
+    return [word for word in words if word.casefold() not in EMPTY_WORDS and not word.isdigit()]
