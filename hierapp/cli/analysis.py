@@ -78,13 +78,14 @@ def _add_origins(parser: argparse.ArgumentParser, command: str) -> None:
             metavar="KEY",
             help="Train nothing: the first FILE is an atlas, with its latent in obsm[KEY] or in X.",
         )
-        parser.add_argument(
+        shape = parser.add_mutually_exclusive_group()
+        shape.add_argument(
             "--levels",
             nargs="+",
             metavar="COLUMN",
             help="Take the tree from these columns of coarse and fine types in the first FILE.",
         )
-        parser.add_argument(
+        shape.add_argument(
             "--tree",
             type=Path,
             metavar="TREE",

@@ -50,6 +50,8 @@ def in_content_order(project: Project, names: Iterable[str]) -> list[str]:
 class _Study:
     """A reference dataset, with its labels numbered in the order of their first cells."""
 
+    doubtful = TAKEN_UP_TO, NOVEL_FROM
+
     def __init__(self, project: Project, dataset: Dataset, seed: int) -> None:
         self.dataset, self.embedding = dataset, project.embeddings[dataset.name]
         given = project.labels[dataset.name]
@@ -84,7 +86,7 @@ class _Study:
         """Its labels x another dataset's, twice: the cells taken for each, and the novel ones."""
         votes = np.zeros((2, len(self.judged), len(judge.labels)))
         for cells, chances, novelty in judge.verdicts(self, progress):
-            novel = np.interp(novelty, (TAKEN_UP_TO, NOVEL_FROM), (0, 1))
+            novel = np.interp(novelty, judge.doubtful, (0, 1))
             votes[:, np.searchsorted(self.judged, cells), chances.argmax(1)] = 1 - novel, novel
         return np.stack([group_means(self.types[self.judged], len(self.labels), v) for v in votes])
 
@@ -100,6 +102,9 @@ class _Study:
 
 class _LatentStudy(_Study):
     """One in an atlas's latent space, where neighbours judge in place of genes."""
+
+    # Distance alone is weaker proof of a new type than genes are.
+    doubtful = 1.05, 1.45
 
     @cached_property
     def voters(self) -> Voters:

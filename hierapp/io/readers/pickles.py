@@ -102,14 +102,10 @@ def texts_of(value: Any) -> list[str]:
     if isinstance(value, Call) and value.name.endswith("._new_Index"):
         value = value.arguments[1]["data"]
     if isinstance(value, Call) and value.name.endswith("._reconstruct"):
-        *_, kind, _, value = value.state
-        if isinstance(value, Call):
-            # The oldest protocol stores bytes as text.
-            value = value.arguments[0].encode("latin1") if value.arguments else b""
-        if isinstance(value, bytes):
-            items = np.frombuffer(value, kind.state[1] + kind.arguments[0][:8])
-            within(MAX_STEPS, len(items), "names")
-            value = items.tolist()
+        *_, kind, _, stored = value.state
+        value = _items(stored, kind)
+    elif isinstance(value, Call) and value.name.endswith("._frombuffer"):
+        value = _items(*value.arguments[:2])
     if not isinstance(value, list) or not all(isinstance(v, str | int | float) for v in value):
         raise ValueError("its genes or batches are named in an unknown way")
     return [str(item) for item in value]
@@ -144,6 +140,18 @@ class TorchFile:
     def _spend(self, size: int) -> None:
         self._spent += size
         within(2 * MAX_BYTES, self._spent, "bytes or more when unpacked")
+
+
+def _items(stored: Any, kind: Call) -> Any:
+    """An array's objects come as a list, and its numbers or texts as bytes."""
+    if isinstance(stored, Call):
+        # The oldest protocol stores bytes as text.
+        stored = stored.arguments[0].encode("latin1") if stored.arguments else b""
+    if not isinstance(stored, bytes | bytearray):
+        return stored
+    items = np.frombuffer(stored, kind.state[1] + kind.arguments[0][:8])
+    within(MAX_STEPS, len(items), "names")
+    return items.tolist()
 
 
 def _mention(module: str, name: str) -> Call:

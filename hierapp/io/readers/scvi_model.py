@@ -163,6 +163,7 @@ class _Network:
         self.layers: Layers = {}
 
     def encoder(self, n_genes: int) -> int:
+        _require(len(self._array("decoder.px_scale_decoder.0.bias")) == n_genes)
         dimensions = self._gaussian("encoder", "z_encoder.{}encoder", n_genes)
         if dimensions < 2:
             raise UserError("Its latent space has a single dimension. Choose another model.")

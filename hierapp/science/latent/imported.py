@@ -19,7 +19,7 @@ from hierapp.science.latent.likelihood import count_loss
 from hierapp.science.latent.trainer import on_best_device, train
 
 MINIBATCH = 128
-RATE = 0.1
+RATE = 0.01
 SMALLEST_VARIANCE = 1e-4
 HEADS = ("logits", "dropout", "dispersion")
 
@@ -107,7 +107,7 @@ def fit_batches(
     progress: Progress,
 ) -> Network:
     """`counts` are of cells in new batches; there may be none."""
-    steps = int(150 + 50 * n_new**0.5)
+    steps = int(200 + 50 * n_new**0.5)
 
     def fit(device: torch.device) -> Network:
         network = Network(model, genes, n_new, device)
