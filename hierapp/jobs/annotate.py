@@ -9,12 +9,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hierapp.jobs.by_latent import annotations_by_latent
-from hierapp.jobs.classifiers import annotation_of
+from hierapp.jobs.classifiers import annotations_of
 from hierapp.jobs.embedding import map_query
 from hierapp.jobs.known_types import known_types
+from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
 from hierapp.model.reference import AtlasLatent, Columns
+from hierapp.model.scplan import why_unavailable
 from hierapp.model.settings import AnnotateSettings
 
 
@@ -23,8 +25,10 @@ def annotate(
 ) -> Project:
     """A dataset that was mapped before is not mapped again, so following an edit is quick."""
     reference = project.require_reference()
+    if settings.method == "scplan" and (reason := why_unavailable(project)):
+        raise UserError(reason)
     unmapped = [name for name in names if _needs_mapping(project, name)]
-    mapped = 0.6 if unmapped else 0
+    mapped = (0.25 if settings.method == "scplan" else 0.6) if unmapped else 0
     embeddings = {
         name: map_query(reference, project.datasets[name], None, settings.seed, part)
         for name, part in progress.part(0, mapped).split(unmapped)
@@ -38,11 +42,8 @@ def annotate(
     if isinstance(reference, AtlasLatent):
         annotations = annotations_by_latent(project, names, settings, labelling)
         return replace(project, annotations={**project.annotations, **annotations})
-    known = known_types(project, settings.seed, labelling.part(0, 0.3))
-    annotations = {
-        name: annotation_of(project, name, known, settings, part)
-        for name, part in labelling.part(0.3, 1).split(names)
-    }
+    known = known_types(project, settings.seed, labelling.part(0, 0.1))
+    annotations = annotations_of(project, names, known, settings, labelling.part(0.1, 1))
     return replace(project, annotations={**project.annotations, **annotations})
 
 

@@ -13,9 +13,7 @@ from hierapp.jobs.known_types import (
     SMALLEST_UNCOVERED_SHARE,
     own_examples,
 )
-from hierapp.jobs.scplan import why_unavailable
 from hierapp.model.annotation import NO_GROUP, Annotation, NovelGroup
-from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
 from hierapp.model.settings import AnnotateSettings
@@ -33,8 +31,6 @@ MISLABELLED_BELOW = 0.05
 def annotations_by_latent(
     project: Project, names: Sequence[str], settings: AnnotateSettings, progress: Progress
 ) -> dict[str, Annotation]:
-    if settings.method == "scplan":
-        raise UserError(why_unavailable(project))
     atlas = _Atlas(project, np.random.default_rng(settings.seed), progress.part(0, 0.2))
     return {
         name: atlas.annotation_of(name, settings, part)

@@ -66,7 +66,7 @@ def train_reference(
     settings: BuildSettings,
     progress: Progress,
 ) -> tuple[Reference, dict[str, Embedding]]:
-    common = _common_genes(datasets)
+    common = common_genes(datasets)
     antibodies = model_inputs.antibodies_for(datasets, settings)
     random = np.random.default_rng(settings.seed)
     inputs, samples, n_batches, n_labels = [], [], 0, 0
@@ -159,7 +159,7 @@ def _described(
     )
 
 
-def _common_genes(datasets: Sequence[Dataset]) -> list[str]:
+def common_genes(datasets: Sequence[Dataset]) -> list[str]:
     for dataset in datasets:
         dataset.require_counts()
     common = sorted(set.intersection(*(set(dataset.genes) for dataset in datasets)))

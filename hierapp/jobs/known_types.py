@@ -71,6 +71,13 @@ def known_types(project: Project, seed: int, progress: Progress) -> KnownTypes:
     return known
 
 
+def given_nodes(project: Project, name: str) -> np.ndarray:
+    """The node of each cell's label, or NO_NODE, in any dataset."""
+    if name in project.labels:
+        return project.labelled_nodes(name)
+    return np.full(project.datasets[name].n_cells, NO_NODE)
+
+
 def allowed_types(project: Project, known: KnownTypes, nodes: np.ndarray) -> np.ndarray:
     """Cells x types: is the type at or below the cell's node? An unlabelled cell may be any."""
     allowed = below(project.tree, known.nodes).T

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -35,3 +36,14 @@ def lay_out(project: Project, progress: Progress = SILENT) -> Project:
         ends = np.cumsum([len(project.embeddings[name].latent) for name in names])
         layouts.update(zip(names, np.split(places, ends[:-1]), strict=True))
     return replace(project, layouts=layouts)
+
+
+def lay_out_together(
+    latents: Mapping[str, np.ndarray], seed: int, progress: Progress = SILENT
+) -> dict[str, np.ndarray]:
+    """One picture of datasets that share a latent other than the reference's."""
+    places = layout.lay_out(
+        np.concatenate(list(latents.values()), dtype=np.float32), seed, progress
+    )
+    ends = np.cumsum([len(latent) for latent in latents.values()])
+    return dict(zip(latents, np.split(places, ends[:-1]), strict=True))

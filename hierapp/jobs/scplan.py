@@ -2,27 +2,129 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
 import numpy as np
+from scipy import sparse
 
+from hierapp.jobs.embedding import common_genes
+from hierapp.jobs.known_types import KnownTypes, allowed_types, given_nodes
+from hierapp.model.errors import UserError
+from hierapp.model.progress import Progress
 from hierapp.model.project import Project
+from hierapp.model.tree import NO_NODE
+from hierapp.science.classifying.paths import Calls, descend
+from hierapp.science.expression import by_first_cell, even_sample, shared_genes
+from hierapp.science.latent.scplan.inputs import Training, chosen_genes
+from hierapp.science.latent.scplan.recipe import Recipe
+
+TRAINING_CELLS = 24_000
 
 
-def why_unavailable(project: Project) -> str | None:
-    """The reason that scPLAN cannot run on this reference, or None if it can."""
-    missing = [name for name in project.labels if project.datasets[name].counts is None]
-    if not missing:
-        return None
-    return (
-        "scPLAN trains on the reference's counts, and this project does not hold those of "
-        f"{', '.join(missing)}. Choose another classifier, or use the project it was built in."
+class Result(NamedTuple):
+    calls: Calls
+    joint_latent: Mapping[str, np.ndarray]
+
+
+def run(
+    project: Project,
+    names: Sequence[str],
+    known: KnownTypes,
+    seed: int,
+    progress: Progress,
+    recipe: Recipe | None = None,
+) -> dict[str, Result]:
+    """The reference's own datasets share one training, and each sample has its own.
+
+    So a sample's result never depends on the others that are annotated with it.
+    """
+    if len(known.nodes) < 2:
+        raise UserError("scPLAN needs a tree of at least two types. Choose another classifier.")
+    refined = [name for name in names if name in project.labels]
+    groups = [refined] * bool(refined) + [[name] for name in names if name not in refined]
+    results = {}
+    for group, part in progress.split(groups):
+        results |= _trained_together(project, group, known, seed, recipe or Recipe(), part)
+    return results
+
+
+def _trained_together(
+    project: Project,
+    names: Sequence[str],
+    known: KnownTypes,
+    seed: int,
+    recipe: Recipe,
+    progress: Progress,
+) -> dict[str, Result]:
+    together = list(dict.fromkeys([*project.labels, *names]))
+    training, columns, batches = _sample(project, together, known, seed, progress.part(0, 0.1))
+    part = progress.part(0.1, 0.85, "Training scPLAN")
+    from hierapp.science.latent.scplan.model import Scplan
+
+    model = Scplan(training, [project.tree.path(node) for node in known.nodes], recipe, seed, part)
+    joint: dict[str, np.ndarray] = {}
+    results = {}
+    for name, part in progress.part(0.85, 1, "Labelling cells").split(together):
+        given, latents, calls = given_nodes(project, name), [], []
+        for rows, piece in project.datasets[name].require_counts().pieces(part):
+            latent = model.latent_of(piece[:, columns[name]], batches[name][rows])
+            latents.append(latent.astype(np.float16))
+            if name in names:
+                allowed = allowed_types(project, known, given[rows])
+                verdicts = model.verdicts(together.index(name), latent, allowed)
+                calls.append(_calls(project, known, *verdicts))
+        joint[name] = np.concatenate(latents)
+        if calls:
+            results[name] = Result(Calls(*map(np.concatenate, zip(*calls, strict=True))), joint)
+    return results
+
+
+def _sample(
+    project: Project, names: Sequence[str], known: KnownTypes, seed: int, progress: Progress
+) -> tuple[Training, dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """The cells to train on; and for each dataset, the genes' columns and all cells' batches."""
+    common = common_genes([project.datasets[name] for name in names])
+    random, room = np.random.default_rng(seed), TRAINING_CELLS // len(names)
+    columns, batches, samples, allowed, n_batches = {}, {}, [], [], 0
+    for name, part in progress.split(names):
+        dataset, given = project.datasets[name], given_nodes(project, name)
+        # Where a parent is a type of its own, its examples are of that type and of no child.
+        own = (known.examples.get(name, given) == given) & (given != NO_NODE)
+        strata = by_first_cell(2 * given + own)
+        batches[name] = dataset.batches() + n_batches
+        n_batches = int(batches[name].max()) + 1
+        cells = np.union1d(
+            even_sample(batches[name] * (strata.max() + 1) + strata, room, random),
+            np.unique(strata, return_index=True)[1],
+        )
+        columns[name] = shared_genes(common, dataset.genes)[1]
+        counts = dataset.require_counts().take(cells, columns[name], part)
+        samples.append((counts, batches[name][cells], given[cells]))
+        exactly = given[cells, None] == np.array(known.nodes)
+        allowed.append(
+            np.where(own[cells, None], exactly, allowed_types(project, known, given[cells]))
+        )
+    genes = chosen_genes(samples)
+    training = Training(
+        sparse.vstack([counts[:, genes] for counts, _, _ in samples], format="csr"),
+        np.repeat(np.arange(len(names)), [len(each) for each in allowed]),
+        np.concatenate([sampled for _, sampled, _ in samples]),
+        n_batches,
+        np.concatenate(allowed),
     )
+    return training, {name: own[genes] for name, own in columns.items()}, batches
 
 
-def joint_latent(project: Project, name: str) -> dict[str, np.ndarray]:
-    """The latent in which scPLAN annotated a dataset, for it and those it was trained with."""
-    joint = project.annotations[name].joint_latent or {}
-    return {
-        other: joint[other]
-        for other, dataset in project.datasets.items()
-        if other in joint and len(joint[other]) == dataset.n_cells
-    }
+def _calls(
+    project: Project,
+    known: KnownTypes,
+    chances: np.ndarray,
+    novelty: np.ndarray,
+    novel_under: np.ndarray,
+) -> Calls:
+    """A novel cell is of the parent under which it was found novel, and of nothing below that."""
+    calls = descend(project.tree, known.nodes, chances, novelty)
+    beyond = np.arange(calls.paths.shape[1]) > novel_under[:, None]
+    calls.chances[beyond & (novelty > 1)[:, None]] = 0
+    return calls

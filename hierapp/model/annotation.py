@@ -75,9 +75,9 @@ class Annotation:
     def node(self) -> np.ndarray:
         """The deepest node that each cell can be trusted to belong to."""
         trusted = (self.paths != NO_NODE) & (self.chances >= self.settings.min_chance)
-        # A novel cell is not of its likeliest type, and is only trusted above it.
+        # A novel cell is not of its likeliest type, nor of any node that has been ruled out.
         trusted &= (self.novelty <= self.novel_above)[:, None] | (
-            self.paths != self.best_leaf[:, None]
+            (self.paths != self.best_leaf[:, None]) & (self.chances > 0)
         )
         trusted[:, 0] = True
         return self._last(np.logical_and.accumulate(trusted, axis=1))

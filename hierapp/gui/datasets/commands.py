@@ -18,6 +18,7 @@ from hierapp.model.annotation import Fit
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
+from hierapp.model.scplan import why_unavailable
 from hierapp.model.settings import AnnotateSettings, BuildSettings, Settings
 
 Job = Callable[[Project, list[str], Any, Progress], Project]
@@ -98,7 +99,10 @@ class Command:
         datasets = {name: project.datasets[name] for name in self.candidates(project)}
         ticked = ticked or [name for name in datasets if self.suggested(project, name)] or datasets
         settings, start = self.settings(project), partial(self.start, session)
-        present(JobDialog(parent, self.title, self.explanation, datasets, ticked, settings, start))
+        dialog = JobDialog(parent, self.title, self.explanation, datasets, ticked, settings, start)
+        if isinstance(settings, AnnotateSettings) and (reason := why_unavailable(project)):
+            dialog.form.disable("method", "scplan", reason)
+        present(dialog)
 
     def start(self, session: Session, names: list[str], settings: Settings) -> None:
         def job(project: Project, progress: Progress) -> Project:

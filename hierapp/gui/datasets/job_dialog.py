@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import Field, fields, replace
-from typing import Any
+from typing import Any, cast
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QStandardItemModel
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -46,6 +47,16 @@ class SettingsForm(QWidget):
             editor = self.editors[entry.name] = _editor(entry, getattr(settings, entry.name))
             editor.setToolTip(tooltip(entry.metadata["explanation"]))
             form.addRow(entry.metadata["title"], editor)
+
+    def disable(self, setting: str, choice: str, reason: str) -> None:
+        """Greys out one choice of a setting, and says why below the form."""
+        combo = cast(QComboBox, self.editors[setting])
+        item = cast(QStandardItemModel, combo.model()).item(combo.findText(choice))
+        item.setEnabled(False)
+        item.setToolTip(tooltip(reason))
+        if combo.currentText() == choice:
+            combo.setCurrentIndex(0)
+        cast(QFormLayout, self.layout()).addRow(PlainLabel(reason, role="muted", wrap=True))
 
     def settings(self) -> Settings:
         values = {

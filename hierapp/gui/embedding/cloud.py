@@ -11,9 +11,11 @@ from hierapp.model.project import Project
 from hierapp.science.layout import principal_plane
 
 
-def sources(project: Project, hidden: Collection[str]) -> dict[str, np.ndarray]:
+def sources(
+    project: Project, hidden: Collection[str], instead: Mapping[str, np.ndarray] | None = None
+) -> dict[str, np.ndarray]:
     """Each shown dataset's layout or, while no dataset has one, its latent."""
-    drawable = project.layouts or {name: each.latent for name, each in project.embeddings.items()}
+    drawable = instead or project.layouts or {n: e.latent for n, e in project.embeddings.items()}
     shown = [name for name in project.datasets if name in drawable and name not in hidden]
     return {name: drawable[name] for name in shown}
 
@@ -27,7 +29,7 @@ class Cloud:
         self._order = np.random.default_rng(0).permutation(self._starts[-1])
         places = np.concatenate(list(parts.values())) if parts else np.zeros((0, 2))
         if places.shape[1] > 2:
-            places = principal_plane(places)
+            places = principal_plane(places.astype(np.float32, copy=False))
         self.x, self.y = (places[:, axis].astype(np.float32)[self._order] for axis in (0, 1))
 
     def __len__(self) -> int:

@@ -83,12 +83,13 @@ class Controls(QWidget):
         self.level = Chooser(picture, "depth", "How far down the tree types are told apart")
         self.gene = GeneBox(picture)
         self.split = Chooser(picture, "split", "Show groups of cells side by side")
+        self.joint = Chooser(picture, "joint", "The latent space that the cells are drawn from")
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setMinimumWidth(150)
         row = QHBoxLayout(self)
         row.setContentsMargins(0, 0, 0, 0)
         row.setSpacing(4)
-        for widget in (self.colour, self.level, self.gene, self.split):
+        for widget in (self.colour, self.level, self.gene, self.split, self.joint):
             widget.setMaximumWidth(200)
             row.addWidget(widget, stretch=1)
         row.addStretch()
@@ -107,6 +108,9 @@ class Controls(QWidget):
         self.level.offer({None: "All levels", **levels}, options.depth)
         groupings = {c: f"By {c.title}" for c in offered if c.kind in (DATASET, STATUS, COLUMN)}
         self.split.offer({None: "Together", **groupings}, options.split)
+        joints = {n: f"scPLAN: {n}" for n, each in project.annotations.items() if each.joint_latent}
+        self.joint.offer({None: "Reference latent", **joints}, options.joint)
+        self.joint.setVisible(bool(joints))
         self.level.setVisible(options.colour.kind == TYPE)
         self.gene.setVisible(by_gene)
 

@@ -153,7 +153,8 @@ class EmbeddingPanel(Placeholder):
         self._tell()
 
     def _tell(self) -> None:
-        task, selected = self.arranger.task, self._session.selection.n_cells
+        joint, selected = self.picture.options.joint, self._session.selection.n_cells
+        task = self.picture.joint.task if joint else self.arranger.task
         if self._hovered is not None:
             text = self.picture.describe(self._hovered)
         elif self.picture.is_reading:
@@ -161,7 +162,8 @@ class EmbeddingPanel(Placeholder):
         elif selected:
             text = f"{counted(selected, 'cell')} selected"
         elif task:
-            meanwhile = "" if self.picture.project.layouts else "; showing a PCA until then"
+            drawn = self.picture.project.layouts and not joint
+            meanwhile = "" if drawn else "; showing a PCA until then"
             text = f"Laying out cells, {task.share:.0%}{meanwhile}"
         else:
             text = f"{counted(len(self.picture.cloud), 'cell')} · {HINT}"

@@ -14,6 +14,7 @@ from PySide6.QtGui import QColor
 from hierapp.gui.embedding import colourings
 from hierapp.gui.embedding.cloud import Cloud, sources
 from hierapp.gui.embedding.colourings import GENE, TYPE, Choice, Colouring
+from hierapp.gui.embedding.joint import JointView
 from hierapp.gui.embedding.names import Name, place_names
 from hierapp.gui.embedding.raster import Dots
 from hierapp.gui.engine import Task
@@ -25,6 +26,7 @@ from hierapp.model.annotation import Status
 from hierapp.model.edits import novel_cells
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
+from hierapp.model.scplan import joint_latent
 
 MOST_PANES = 16
 BACKDROP_CELLS = 50_000
@@ -39,6 +41,8 @@ class Options:
     depth: int | None = None
     split: Choice | None = None
     names: bool = True
+    # The dataset whose scPLAN latent is shown; None for the reference's latent.
+    joint: str | None = None
     # The names of the legend's entries that are switched off.
     muted: frozenset[str] = frozenset()
 
@@ -62,6 +66,8 @@ class Picture(QObject):
         self._gene_sources: list[Any] = []
         self._gene_values: tuple[str, dict[str, np.ndarray]] | None = None
         self._reading: Task | None = None
+        self.joint = JointView(session, self)
+        self.joint.laid_out.connect(self.refresh)
         session.project_replaced.connect(self._forget)
         session.project_changed.connect(self.refresh)
         session.hidden_changed.connect(self.refresh)
@@ -75,7 +81,10 @@ class Picture(QObject):
         if options.keys() & {"colour", "depth"}:
             options["muted"] = frozenset()
         self.options = replace(self.options, **options)
-        self._recolour()
+        if "joint" in options:
+            self.refresh()
+        else:
+            self._recolour()
 
     def refresh(self) -> None:
         self.preview(self.session.project)
@@ -83,7 +92,12 @@ class Picture(QObject):
     def preview(self, project: Project) -> None:
         """Shows a project that need not be the session's, as while a slider is dragged."""
         self.project = project
-        if not self.cloud.is_of(parts := sources(project, self.session.hidden)):
+        instead = None
+        if self.options.joint and (latents := joint_latent(project, self.options.joint)):
+            instead = self.joint.places(latents)
+        else:
+            self.options = replace(self.options, joint=None)
+        if not self.cloud.is_of(parts := sources(project, self.session.hidden, instead)):
             self.cloud = Cloud(parts)
         self._finest = colourings.by_type(project, self.cloud)
         offered, colour = colourings.choices(project), self.options.colour

@@ -1,0 +1,112 @@
+"""What scPLAN trains on: its cells, its genes, their neighbours and each batch's correction."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from hierapp.model.progress import Progress
+from hierapp.science.classifying.correction import say_of
+from hierapp.science.expression import log_normalised, membership, with_values
+from hierapp.science.neighbours import nearest
+from hierapp.science.structure import principal_axes
+from hierapp.science.summaries import VARIANCE_FLOOR
+from hierapp.science.variable_genes import variable_genes
+
+GENES = 1000
+NEIGHBOURS = 15
+OWN_AXES = 30
+# Cells are scaled to this share of the usual depth, so that a single count weighs less.
+DEPTH = 0.15
+SPREAD_FLOOR = 0.03
+PSEUDO_EXPRESSION = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    counts: sparse.csr_array
+    # Each cell's dataset, and its batch. No two datasets share a batch.
+    sources: np.ndarray
+    batches: np.ndarray
+    n_batches: int
+    # Cells x types: what each cell's label leaves open. Every type has a cell that can be no other.
+    allowed: np.ndarray
+
+    @cached_property
+    def typed(self) -> np.ndarray:
+        return self.allowed.sum(axis=1) == 1
+
+    @cached_property
+    def logged(self) -> sparse.csr_array:
+        """As `Cells` gives them."""
+        return log_normalised(self.counts, DEPTH / 4)
+
+
+def chosen_genes(samples: Sequence[tuple[sparse.csr_array, np.ndarray, np.ndarray]]) -> np.ndarray:
+    """Half vary within batches, and the rest tell labels apart. From (counts, batches, labels)."""
+    contrast = np.zeros(samples[0][0].shape[1])
+    for counts, _, labels in samples:
+        if np.any(labels >= 0):
+            members = membership(labels, labels.max() + 1)
+            members = members[members.sum(axis=1) > 0]
+            sizes = members.sum(axis=1)[:, None]
+            means, variances = _moments(members, log_normalised(counts))
+            weights = np.sqrt(sizes[:, 0]) / np.sqrt(sizes).sum()
+            within = weights @ variances + VARIANCE_FLOOR
+            contrast += weights @ (np.square(means - weights @ means) - within / sizes) / within
+    contrast[variable_genes([sample[:2] for sample in samples], GENES // 2)] = np.inf
+    return np.sort(np.argsort(-contrast, kind="stable")[:GENES])
+
+
+def neighbours_of(training: Training, progress: Progress) -> np.ndarray:
+    """Cells x NEIGHBOURS, by each batch's own expression, which training cannot bend."""
+    found = np.empty((len(training.batches), NEIGHBOURS), np.int64)
+    for batch in progress.over(np.unique(training.batches)):
+        cells = np.flatnonzero(training.batches == batch)
+        scaled = training.logged[cells].toarray()
+        scaled -= scaled.mean(axis=0)
+        scaled /= np.sqrt(scaled.var(axis=0) + 3 * VARIANCE_FLOOR)
+        places = unit(scaled @ principal_axes(scaled, min(OWN_AXES, len(cells) // 8 + 1)))
+        close = nearest(places, places, min(NEIGHBOURS, len(cells) // NEIGHBOURS + 1))[1]
+        found[cells] = cells[close[:, np.arange(NEIGHBOURS) % close.shape[1]]]
+    return found
+
+
+def standardisation(
+    training: Training, likeliest: np.ndarray, trust: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Batches x genes: the scale and shift that make each batch's types look like the labelled.
+
+    Types are compared one by one, so a batch is never blamed for which of them it has. A batch
+    in which no cell has any `trust` is standardised as it stands.
+    """
+    n_types, batches = training.allowed.shape[1], training.batches
+    centre, variance = _moments(membership(np.zeros_like(batches), 1), training.logged)
+    examples = membership(np.where(training.typed, likeliest, -1), n_types)
+    sizes = np.zeros((training.n_batches, n_types))
+    np.add.at(sizes, (batches, likeliest), trust)
+    say = np.stack([say_of(row) * row.any() for row in sizes])
+    weights = (trust * (say / (sizes + 1e-9))[batches, likeliest]).astype(np.float32)
+    seen = ((membership(batches, training.n_batches) * weights) @ training.logged).toarray()
+    expected = say @ ((examples @ training.logged).toarray() / examples.sum(axis=1)[:, None])
+    # Capture scales a gene, while a stimulus adds to it. Each explains half of a difference.
+    factor = np.sqrt((expected + PSEUDO_EXPRESSION) / (seen + PSEUDO_EXPRESSION))
+    spread = np.sqrt(variance + SPREAD_FLOOR)
+    return factor / spread, (expected - seen * factor - centre) / spread
+
+
+def unit(rows: np.ndarray) -> np.ndarray:
+    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9)
+
+
+def _moments(members: sparse.csr_array, logged: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Groups x genes: means and variances."""
+    means, squares = (
+        (members @ values).toarray() / members.sum(axis=1)[:, None]
+        for values in (logged, with_values(logged, logged.data**2))
+    )
+    return means, np.maximum(squares - means**2, 0)

@@ -1,0 +1,73 @@
+"""The novelty test of one level: the E-score, the bimodality gate and the mix-up threshold."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from hierapp.science.latent.scplan.inputs import Training, unit
+from hierapp.science.latent.scplan.levels import Level
+from hierapp.science.latent.scplan.recipe import Recipe
+from hierapp.science.structure import softmax
+
+MIXTURES = 4000
+# The share of a dataset's cells that are left out of its mixtures, as they may be novel.
+LEAST_SURE = 0.2
+
+
+def novelty_at(
+    level: Level,
+    training: Training,
+    neighbours: np.ndarray,
+    latent: np.ndarray,
+    weights: np.ndarray,
+    recipe: Recipe,
+) -> np.ndarray:
+    """Above 1 for a cell that is none of this level's classes; 0 if it is not tested here."""
+    chances = softmax(latent @ weights)
+    scores = e_scores(chances @ level.classes)[neighbours].mean(axis=1)
+    undecided = np.count_nonzero(training.allowed @ level.classes, axis=1) > 1
+    likeliest = np.where(training.allowed, chances, -1).argmax(axis=1)
+    tested = undecided & level.divided[likeliest]
+
+    classes = level.classes.argmax(axis=1)[likeliest]
+
+    def threshold_of(cells: np.ndarray) -> float:
+        mixed = softmax(mixtures(latent[cells], classes[cells]) @ weights) @ level.classes
+        return float(np.quantile(e_scores(mixed), recipe.mixture_quantile)) if len(mixed) else 1
+
+    known, novelty = scores[training.typed], np.zeros(len(scores))
+    usual = threshold_of(training.typed)
+    for source in np.unique(training.sources[tested]):
+        own = training.sources == source
+        threshold = usual
+        if level.parent_depth:
+            # Close relatives blur in another study, whose own mixtures then score lower too.
+            surer = own & (scores >= np.quantile(scores[own], LEAST_SURE))
+            threshold = min(usual, threshold_of(surer))
+        novelty[own] = tested[own] * (1 - scores[own]) / max(1 - threshold, 1e-6)
+        # Beside as many known cells, so that a sample of nothing but novel cells opens the gate.
+        beside = np.quantile(known, np.linspace(0, 1, np.sum(own & tested)))
+        if bimodality(np.concatenate([scores[own & tested], beside])) <= recipe.bimodal_above:
+            novelty[own] = np.minimum(novelty[own], 1)
+    return novelty
+
+
+def e_scores(chances: np.ndarray) -> np.ndarray:
+    """The mean of the top chance, and of one minus the normalised entropy."""
+    entropy = -(chances * np.log(chances + 1e-12)).sum(axis=1) / np.log(chances.shape[1])
+    return (chances.max(axis=1) + 1 - entropy) / 2
+
+
+def bimodality(values: np.ndarray) -> float:
+    """Sarle's coefficient: 1/3 for a normal distribution, 5/9 for a flat one, 1 for two spikes."""
+    standard = (values - values.mean()) / (values.std() + 1e-9)
+    return float((np.mean(standard**3) ** 2 + 1) / max(np.mean(standard**4), 1))
+
+
+def mixtures(latent: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Made-up cells that are of no class: blends of two cells of different ones."""
+    random = np.random.default_rng(0)
+    evenly = 1 / np.bincount(classes)[classes]
+    one, other = random.choice(len(classes), (2, MIXTURES), p=evenly / evenly.sum())
+    share = random.random((MIXTURES, 1), np.float32)
+    return unit(share * latent[one] + (1 - share) * latent[other])[classes[one] != classes[other]]

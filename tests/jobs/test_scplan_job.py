@@ -1,0 +1,78 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from hierapp.io import bundle
+from hierapp.jobs import scplan
+from hierapp.jobs.annotate import annotate
+from hierapp.jobs.example import COARSE, FINE, MEDIUM, SAMPLE, UNSEEN_TYPE
+from hierapp.jobs.refine import refine
+from hierapp.model import edits
+from hierapp.model.annotation import Status
+from hierapp.model.errors import Cancelled, UserError
+from hierapp.model.progress import Progress
+from hierapp.model.scplan import joint_latent
+from hierapp.model.settings import AnnotateSettings
+from hierapp.science.simulation import TRUTH
+
+SCPLAN = AnnotateSettings(method="scplan")
+
+
+@pytest.fixture(scope="module")
+def by_scplan(annotated):
+    return annotate(annotated, [SAMPLE], SCPLAN)
+
+
+def truth_and_calls(project, name):
+    column = project.datasets[name].columns[TRUTH]
+    leaves = project.annotations[name].best_leaf
+    return np.array(column.values)[column.codes], np.array([project.tree[n].name for n in leaves])
+
+
+def test_a_sample_is_annotated_and_its_unseen_type_is_novel(by_scplan):
+    (truth, called), annotation = truth_and_calls(by_scplan, SAMPLE), by_scplan.annotations[SAMPLE]
+    unseen, novel = truth == UNSEEN_TYPE, annotation.status == Status.NOVEL
+    assert np.mean((called == truth)[~unseen]) > 0.95
+    assert novel[unseen].mean() > 0.8
+    assert novel[~unseen].mean() < 0.05
+    assert np.median(annotation.node[novel & unseen]) == 0
+
+
+def test_refining_trains_once_on_a_sample_and_repeats_for_a_seed(built, monkeypatch):
+    monkeypatch.setattr(scplan, "TRAINING_CELLS", 900)
+    project, again = (refine(built, [COARSE, MEDIUM], SCPLAN) for _ in range(2))
+    for name in (COARSE, MEDIUM):
+        annotation = project.annotations[name]
+        assert np.mean(np.equal(*truth_and_calls(project, name))) > 0.9
+        assert np.all((annotation.paths == project.labelled_nodes(name)[:, None]).any(axis=1))
+        assert np.array_equal(annotation.chances, again.annotations[name].chances)
+    assert joint_latent(project, COARSE)[FINE] is joint_latent(project, MEDIUM)[FINE]
+
+
+def test_the_joint_latent_survives_removals_and_saving(by_scplan, tmp_path):
+    before = joint_latent(by_scplan, SAMPLE)
+    project = edits.remove_cells(by_scplan, {FINE: np.arange(10), SAMPLE: np.arange(5)})
+    bundle.save(edits.remove_dataset(project, COARSE), tmp_path / "p.hier")
+    after = bundle.load(tmp_path / "p.hier").annotations[SAMPLE].joint_latent
+    assert set(after) == {MEDIUM, FINE, SAMPLE}
+    assert np.array_equal(after[FINE], before[FINE][10:])
+    assert np.array_equal(after[SAMPLE], before[SAMPLE][5:])
+
+
+def test_it_needs_the_references_counts(built):
+    project = built.with_dataset(replace(built.datasets[FINE], counts=None))
+    with pytest.raises(UserError, match=f"reference's counts.*{FINE}"):
+        annotate(project, [SAMPLE], SCPLAN)
+
+
+def test_it_can_be_cancelled_while_it_trains(annotated):
+    heard = []
+
+    def listener(stage, done):
+        heard.append(stage)
+        if heard.count("Training scPLAN") > 25:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        annotate(annotated, [SAMPLE], SCPLAN, Progress(listener))

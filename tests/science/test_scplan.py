@@ -1,0 +1,222 @@
+"""Each test of a component trains with it and looks for what only that component brings about."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+import torch
+from scipy import sparse
+
+from hierapp.model.progress import SILENT
+from hierapp.science.latent.scplan import novelty
+from hierapp.science.latent.scplan.inputs import Training
+from hierapp.science.latent.scplan.levels import levels_of
+from hierapp.science.latent.scplan.model import Scplan
+from hierapp.science.latent.scplan.network import Pool
+from hierapp.science.latent.scplan.recipe import Recipe
+from hierapp.science.latent.scplan.training import Learner
+from hierapp.science.simulation import TRUTH, Tissue
+
+RECIPE = Recipe()
+LINEAGES = (
+    *(("Lymphoid", kind) for kind in ("T", "B", "NK", "New lymphoid")),
+    *(("Myeloid", kind) for kind in ("Monocyte", "Dendritic")),
+    ("Platelet",),
+)
+TYPES = ["T", "B", "NK", "Monocyte", "Dendritic", "Platelet"]
+PATHS = [(0, 1, 4), (0, 1, 5), (0, 1, 6), (0, 2, 7), (0, 2, 8), (0, 3)]
+N_REFERENCE = 60 * len(TYPES)
+QUERY = slice(N_REFERENCE, None)
+
+
+@cache
+def study(*unseen):
+    """A labelled reference and then a query, and each cell's true type; unseen ones are -1."""
+    tissue, counts, truth = Tissue(LINEAGES, n_genes=400), [], []
+    for name, kinds in (("reference", TYPES), ("query", [*TYPES, *unseen])):
+        sample = tissue.sample(name, dict.fromkeys(kinds, 60), batches=1)
+        column = sample.columns[TRUTH]
+        counts.append(sample.counts.take())
+        truth += [np.array([[*TYPES, v].index(v) for v in column.values])[column.codes]]
+    truth = np.concatenate(truth)
+    in_query = np.arange(len(truth)) >= N_REFERENCE
+    allowed = (truth[:, None] == np.arange(len(TYPES))) | in_query[:, None]
+    sources = in_query.astype(np.int64)
+    training = Training(sparse.vstack(counts, format="csr"), sources, sources, 2, allowed)
+    return training, np.where(truth < len(TYPES), truth, -1)
+
+
+def untrained(**changes):
+    torch.manual_seed(0)
+    recipe = replace(RECIPE, **changes)
+    levels = levels_of(PATHS, recipe.level_by_level)
+    return Learner(study()[0], levels, recipe, torch.device("cpu"), SILENT)
+
+
+@cache
+def trained(*unseen):
+    return Scplan(study(*unseen)[0], PATHS, replace(RECIPE, effort=0.7), 0, SILENT)
+
+
+def slope(part, level=2, **changes):
+    """The gradient of one step's whole loss for some weights."""
+    learner = untrained(**changes)
+    for each in range(1, level + 1):
+        learner.review(each)
+    loss = learner.loss(torch.arange(0, 2 * N_REFERENCE, 6), 0)
+    return torch.autograd.grad(loss, part(learner.network), materialize_grads=True)[0]
+
+
+def encoder(network):
+    return network.encoder[0].weight
+
+
+def test_a_query_is_labelled():
+    model, (training, truth) = trained(), study()
+    verdicts = model.verdicts(1, model.learner.latent[QUERY], training.allowed[QUERY])
+    assert np.mean(verdicts.chances.argmax(axis=1) == truth[QUERY]) > 0.97
+    assert np.mean(verdicts.novelty > 1) < 0.03
+
+
+def test_the_autoencoder_learns_each_types_counts():
+    learner, (training, truth) = trained().learner, study()
+    counts = training.counts.toarray()[:N_REFERENCE]
+    logits = learner.network.decoded(torch.as_tensor(learner.latent[:N_REFERENCE])).detach().numpy()
+    t, b = truth[:N_REFERENCE] == 0, truth[:N_REFERENCE] == 3
+    real = np.log((counts[t].mean(axis=0) + 0.5) / (counts[b].mean(axis=0) + 0.5))
+    assert np.corrcoef(real, logits[t].mean(axis=0) - logits[b].mean(axis=0))[0, 1] > 0.8
+
+
+def test_zero_inflation_is_fitted():
+    assert slope(lambda network: network.dropout_logits).abs().max() > 0
+
+
+@pytest.mark.parametrize("silenced", ["noise", "thinning"])
+def test_the_encoder_sees_noisy_cells_by_each_means_alone(silenced):
+    learner = untrained(**{silenced: 0})
+    cells = learner.cells.take(torch.arange(50))
+    assert not torch.allclose(learner.network.views(cells)[0], learner.network.views(cells)[0])
+
+
+def test_the_momentum_encoder_trails_the_encoder():
+    learner = untrained()
+    network, start = learner.network, encoder(learner.network).detach().clone()
+    encoder(network).data += 1
+    network.views(learner.cells.take(torch.arange(10)))
+    assert 0 < (network.follower[0].weight - start).mean() < 0.2
+
+
+def test_the_queue_offers_earlier_cells_as_positives():
+    cell, earlier, tag = torch.eye(3)[:1].requires_grad_(), torch.eye(3)[1:2], torch.zeros(1)
+    pool = Pool(RECIPE.queue)
+    pool.contrastive_loss(earlier, earlier, tag)
+    pool.contrastive_loss(cell, cell.detach(), tag).backward()
+    assert cell.grad[0, 1] < 0
+
+
+@pytest.mark.parametrize(
+    ("term", "level"),
+    [("contrast", 0), ("contrast", 2), ("prototype_loss", 2), ("neighbour_loss", 2)],
+)
+def test_each_loss_trains_the_encoder(term, level):
+    without = slope(encoder, level, **{term: 0})
+    assert (slope(encoder, level) - without).norm() > 1e-3 * without.norm()
+
+
+def test_candidates_settle_on_the_nearest_prototype():
+    learner, truth = trained().learner, study()[1]
+    own = learner.levels[-1].classes[truth]
+    assert np.median((learner.candidates * own).sum(axis=1)[QUERY]) > 0.8
+    fresh = untrained()
+    fresh.review(1)
+    before = fresh.candidates[QUERY].max(axis=1).mean()
+    fresh.review(1)
+    assert fresh.candidates[QUERY].max(axis=1).mean() > before + 0.05
+
+
+def test_a_partial_label_is_never_left():
+    training, truth = study()
+    allowed = training.allowed.copy()
+    # Every query cell is said to be myeloid, true or not.
+    allowed[QUERY] = np.isin(np.arange(len(TYPES)), [3, 4])
+    model = Scplan(
+        replace(training, allowed=allowed), PATHS, replace(RECIPE, effort=0.3), 0, SILENT
+    )
+    called = model.verdicts(1, model.learner.latent[QUERY], allowed[QUERY]).chances.argmax(axis=1)
+    assert set(called) == {3, 4}
+    assert np.mean((called == truth[QUERY])[np.isin(truth[QUERY], [3, 4])]) > 0.9
+
+
+def test_prototypes_follow_their_cells():
+    learner = untrained()
+    learner.review(1)
+    before = learner.prototypes.clone()
+    learner.loss(torch.arange(N_REFERENCE), 0)
+    assert (learner.prototypes - before).norm() > 1e-2
+
+
+def test_each_batch_draws_the_prototypes_to_its_own_cells():
+    learner, truth = untrained(), study()[1]
+    learner.prototypes = torch.eye(len(TYPES), 32)
+    learner.network.classifier.data.zero_()
+    # The query's B cells have drifted to halfway between the B and T prototypes, or just past.
+    latent = np.eye(len(TYPES), 32, dtype=np.float32)[truth]
+    drifted = (truth == 1) & (np.arange(len(truth)) >= N_REFERENCE)
+    latent[drifted, :2] = 0.72, 0.69
+    assert np.all(learner.by_prototypes(latent)[drifted].argmax(axis=1) == 1)
+
+
+def test_the_correction_removes_a_batchs_shift():
+    learner, truth = trained().learner, study()[1]
+    cells = learner.cells.take(torch.as_tensor(np.flatnonzero(truth == 0)))
+
+    def gap(network):
+        inputs = network.inputs(cells)
+        return (inputs[:60].mean(dim=0) - inputs[60:].mean(dim=0)).norm()
+
+    assert gap(learner.network) < 0.8 * gap(untrained().network)
+
+
+def test_a_tree_of_any_shape_becomes_levels():
+    # A chain that divides nothing, a type that ends early, and a parent that is itself a type.
+    paths = [(0, 1, 2, 3), (0, 1, 2, 4), (0, 1, 2), (0, 5)]
+    levels = levels_of(paths)[1:]
+    assert [(level.parent_depth, level.classes.shape[1]) for level in levels] == [(0, 2), (2, 4)]
+    assert levels[1].divided.tolist() == [True, True, True, False]
+
+
+def test_a_novel_type_is_found_at_its_own_level():
+    learner, unseen = trained("New lymphoid").learner, study("New lymphoid")[1] < 0
+    novel = learner.novelty > 1
+    assert novel[unseen].mean() > 0.6
+    assert novel[~unseen].mean() < 0.03
+    assert np.mean(learner.novel_under[novel & unseen] == 1) > 0.8
+    assert not novel[learner.drawn(5000)].any()
+
+
+def test_the_e_score_runs_from_an_even_spread_to_certainty():
+    chances = np.array([[0.25] * 4, [0.5, 0.5, 0, 0], [1, 0, 0, 0]])
+    assert novelty.e_scores(chances) == pytest.approx([0.125, 0.5, 1])
+
+
+def novelty_of(query_angles):
+    """Two classes at right angles, with known cells at every depth of each."""
+    known = np.random.default_rng(0).normal(0.45, 0.08, 400)
+    angles = np.concatenate([known[:200], np.pi / 2 - known[200:], query_angles])
+    sources = (np.arange(len(angles)) >= 400).astype(int)
+    allowed = ((angles[:, None] > np.pi / 4) == [False, True]) | (sources[:, None] == 1)
+    latent = np.column_stack([np.cos(angles), np.sin(angles)])
+    training, alone = Training(None, sources, sources, 2, allowed), np.arange(len(angles))[:, None]
+    level = levels_of([(0, 1), (0, 2)])[1]
+    return novelty.novelty_at(level, training, alone, latent, 3 * np.eye(2), RECIPE)[400:]
+
+
+def test_the_gate_stays_shut_for_one_broad_hump():
+    assert novelty_of(np.random.default_rng(1).normal(0.45, 0.08, 400)).max() == 1
+
+
+def test_the_threshold_lies_among_the_mixtures():
+    scores = novelty_of(np.repeat([0.45, np.pi / 4], 200))
+    assert np.all(scores[:200] < 1)
+    assert np.all(scores[200:] > 1.05)
