@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from typing import TypeVar
+
 import numpy as np
 
 from hierapp.science.expression import group_means
 
+T = TypeVar("T", float, np.ndarray)
 K_MEANS_ROUNDS = 8
 
 
@@ -41,3 +44,7 @@ def k_means(points: np.ndarray, k: int, random: np.random.Generator) -> np.ndarr
 def softmax(logits: np.ndarray) -> np.ndarray:
     raised = np.exp(logits - logits.max(axis=1, keepdims=True))
     return raised / raised.sum(axis=1, keepdims=True)
+
+
+def mixed(one: T, other: T, share_of_other: T | float) -> T:
+    return one + share_of_other * (other - one)

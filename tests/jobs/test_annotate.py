@@ -82,6 +82,11 @@ def test_a_sample_of_nothing_known_does_not_fit(built, query):
     assert annotation.fit.verdict == "does not fit this reference"
 
 
+def test_a_few_cells_of_a_rare_type_are_not_outvoted_by_their_neighbours(built):
+    project = annotating(built, TISSUE.sample("query", CELLS | {"NK cell": 3}, batches=1))
+    assert set(called(project, "query")[truth(project, "query") == "NK cell"]) == {"NK cell"}
+
+
 def stimulated(dataset, cells):
     counts = dataset.counts.take().toarray()
     counts[np.ix_(cells, np.arange(40))] += np.random.default_rng(0).poisson(6, (cells.sum(), 40))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -11,10 +10,10 @@ from hierapp.science.classifying.correction import gene_effects, say_of
 from hierapp.science.classifying.novelty import Novelty, novelty_of
 from hierapp.science.classifying.profiles import Profiles
 from hierapp.science.classifying.sample import Sample
+from hierapp.science.classifying.smoothing import smoothed
 from hierapp.science.classifying.witnesses import GeneModel, latent_chances
-from hierapp.science.structure import softmax
+from hierapp.science.structure import mixed, softmax
 
-T = TypeVar("T", float, np.ndarray)
 ROUNDS = 3
 # The least chance that the latent gives a type, so that it cannot overrule the genes.
 LATENT_FLOOR = 0.02
@@ -28,12 +27,8 @@ ABUNDANCE_POWERS = (0.35, 0.85)
 DOUBTED_FROM, IGNORED_FROM = 0.55, 1.0
 # The share of the reference's variety at which a sample counts as fully varied.
 VARIED_FROM = 0.5
-# The neighbours' share in a cell's log chances, then in its chances, and then its cluster's.
-SMOOTHING = (0.45, 0.3, 0.2)
 # A call that only holds after batch correction is a little less sure.
 UNCORRECTED_SHARE = 0.05
-# Shared between all types.
-LOG_FLOOR = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +55,7 @@ def predict(profiles: Profiles, sample: Sample, allowed: np.ndarray | None = Non
     by_genes = model.logits(logged)
     # Surgery and adaptation would spread a sample of one type over its relatives.
     trust = _variety(profiles, softmax(by_genes + barred).sum(axis=0))
-    chances = _mixed(
+    chances = mixed(
         softmax(by_genes + trust * by_latent + barred),
         softmax(by_latent + barred),
         trust * LATENT_SHARE_AT_START,
@@ -71,17 +66,13 @@ def predict(profiles: Profiles, sample: Sample, allowed: np.ndarray | None = Non
         members = say * chances**2 / np.square(chances).sum(axis=1, keepdims=True)
         sizes = members.sum(axis=0) + 1e-6
         adapted = _adapted(model, members.T @ logged / sizes[:, None], sizes, sample.noise, trust)
-        prior = _mixed(*ABUNDANCE_POWERS, 1 - trust) * np.log1p(sizes)
+        prior = mixed(*ABUNDANCE_POWERS, 1 - trust) * np.log1p(sizes)
         logits = adapted.logits(logged) + trust * by_latent + prior
         chances = softmax(logits + barred)
 
     novelty = judged(chances)
-    # Floored, so that no cell outweighs its neighbours; the floor keeps allowed types in order.
-    logs = np.log(softmax(logits) + LOG_FLOOR * (1 + chances) / len(sizes))
-    chances = softmax(_mixed(logs, sample.among_neighbours(logs), SMOOTHING[0]))
-    chances = _mixed(chances, sample.among_neighbours(chances), SMOOTHING[1])
-    chances = _mixed(chances, sample.by_cluster(chances)[sample.clusters], SMOOTHING[2])
-    chances = _mixed(chances, softmax(by_genes), UNCORRECTED_SHARE)
+    chances = smoothed(sample, logits, chances)
+    chances = mixed(chances, softmax(by_genes), UNCORRECTED_SHARE)
     return Prediction(chances, sample.among_neighbours(novelty.score[sample.clusters]), novelty)
 
 
@@ -108,7 +99,3 @@ def _variety(profiles: Profiles, sizes: np.ndarray) -> float:
 
     share = spread(sizes / sizes.sum()) / (spread(profiles.weights) + 1e-9)
     return min(1.0, share / VARIED_FROM) ** 2
-
-
-def _mixed(one: T, other: T, share_of_other: float) -> T:
-    return one + share_of_other * (other - one)
