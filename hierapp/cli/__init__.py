@@ -6,6 +6,8 @@ Each command imports what it needs when it runs, since start-up is much of a sma
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 
@@ -15,6 +17,9 @@ from hierapp.model.errors import UserError
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    # Importing torch makes so many objects that sweeping them, then and at exit, is a real cost.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     words = list(sys.argv[1:] if words is None else words)
     parser = argparse.ArgumentParser(
         "hierapp",
