@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from hierapp.jobs.classifiers import MISLABELLED_BELOW
 from hierapp.jobs.known_types import (
     EXAMINED_CELLS,
     FEWEST_UNCOVERED,
@@ -24,8 +25,6 @@ from hierapp.science.expression import even_sample
 from hierapp.science.voting import MOST_VOTERS, Voters, groups_among
 
 CELLS_AT_ONCE = 50_000
-# A labelled cell is probably mislabelled if its label's subtree has less than this chance.
-MISLABELLED_BELOW = 0.05
 
 
 def annotations_by_latent(
