@@ -11,7 +11,7 @@ from hierapp.jobs.sampling import samples
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
-from hierapp.model.tree import NO_NODE, ROOT, Tree
+from hierapp.model.tree import NO_NODE, ROOT
 from hierapp.science.classifying.combined import predict
 from hierapp.science.classifying.paths import below
 from hierapp.science.classifying.pooling import Source, pooled
@@ -46,8 +46,14 @@ def own_examples(project: Project) -> tuple[dict[str, np.ndarray], set[int]]:
     parents = holders & {above for node in holders for above in tree.path(node)[:-1]}
     if not holders:
         raise UserError("No type in the tree has any cells. Build the reference again, or undo.")
-    nodes_of = project.labelled_nodes
-    return {name: _own_examples(tree, nodes_of(name), parents) for name in project.labels}, parents
+    # Where every dataset with labels below a parent has one on it too, they told the two apart.
+    divided: set[int] = set()
+    for name in project.labels:
+        used = {node for label, node in tree.node_of.items() if label.dataset == name}
+        divided |= {above for node in used for above in tree.path(node)[:-1]} - used
+    types = list(holders - divided)
+    labelled = {name: project.labelled_nodes(name) for name in project.labels}
+    return {n: np.where(np.isin(at, types), at, NO_NODE) for n, at in labelled.items()}, parents
 
 
 def known_types(project: Project, seed: int, progress: Progress) -> KnownTypes:
@@ -83,13 +89,6 @@ def allowed_types(project: Project, known: KnownTypes, nodes: np.ndarray) -> np.
     allowed = below(project.tree, known.nodes).T
     allowed[NO_NODE] = True
     return allowed[nodes]
-
-
-def _own_examples(tree: Tree, nodes: np.ndarray, parents: set[int]) -> np.ndarray:
-    """A dataset that also has labels below a parent has itself told the two apart."""
-    used = set(np.unique(nodes).tolist()) - {NO_NODE, ROOT}
-    told_apart = {above for node in used for above in tree.path(node)[:-1]}
-    return np.where(np.isin(nodes, list(used - (parents - told_apart))), nodes, NO_NODE)
 
 
 def _pooled(project: Project, examples: Mapping[str, np.ndarray]) -> KnownTypes:

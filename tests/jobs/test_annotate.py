@@ -148,6 +148,12 @@ def test_a_type_dragged_under_another_does_not_swallow_it(annotated):
     assert np.mean(called(updated, SAMPLE) == called(annotated, SAMPLE)) > 0.99
 
 
+def test_relabelling_a_few_coarse_cells_does_not_make_their_parent_a_type(annotated):
+    cells = {MEDIUM: np.flatnonzero(truth(annotated, MEDIUM) == "CD8 T")[:5]}
+    relabelled = edits.relabel_cells(annotated, cells, node(annotated, "CD8 T"))
+    assert share_right(refine(relabelled, [MEDIUM], AnnotateSettings()), MEDIUM) > 0.98
+
+
 def test_a_split_is_followed_without_the_references_counts():
     coarse = without_counts(built_from(SMALL.sample("broad", CELLS, label_depth=2)))
     kinds = truth(coarse, "broad")
