@@ -43,7 +43,7 @@ def run(
         raise UserError("scPLAN needs a tree of at least two types. Choose another classifier.")
     refined = [name for name in names if name in project.labels]
     groups = [refined] * bool(refined) + [[name] for name in names if name not in refined]
-    results = {}
+    results: dict[str, Result] = {}
     for group, part in progress.split(groups):
         results |= _trained_together(project, group, known, seed, recipe or Recipe(), part)
     return results

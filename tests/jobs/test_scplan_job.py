@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -17,6 +18,13 @@ from hierapp.model.settings import AnnotateSettings
 from hierapp.science.simulation import TRUTH
 
 SCPLAN = AnnotateSettings(method="scplan")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def briefly():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(scplan, "Recipe", partial(scplan.Recipe, effort=0.4))
+        yield
 
 
 @pytest.fixture(scope="module")

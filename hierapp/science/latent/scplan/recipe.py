@@ -12,8 +12,8 @@ class Recipe:
     # The autoencoder.
     noise: float = 0.1
     # Each cell loses a share of its genes, from none up to this.
-    thinning: float = 0.8
-    reconstruction: float = 20.0
+    thinning: float = 0.7
+    reconstruction: float = 40.0
     zero_inflated: bool = True
     # The contrastive loss. With a momentum of 0, the second encoder is just the first.
     contrast: float = 0.1
@@ -21,11 +21,12 @@ class Recipe:
     queue: int = 1024
     # Partial labels. With a memory of 1, a cell's candidates never change.
     candidate_memory: float = 0.5
-    smoothing: float = 0.03
+    # Label smoothing for cells of known type.
+    smoothing: float = 0.1
     prototype_loss: float = 0.1
     # With a momentum of 1, prototypes stay where they start.
     prototype_momentum: float = 0.99
-    prototype_adaptations: int = 2
+    prototype_adaptations: int = 4
     neighbour_loss: float = 0.5
     # False goes straight to the finest types.
     level_by_level: bool = True

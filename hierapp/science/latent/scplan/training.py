@@ -115,12 +115,15 @@ class Learner:
 
     def _test_novelty(self, latent: np.ndarray) -> None:
         """At every level so far. A cell is novel at the broadest one that says so."""
-        weights = self.network.weights()
+        weights, under = self.network.weights(), np.zeros_like(self.novel_under)
+        earlier = np.where(self.novelty > 1, self.novel_under, 0)
         self.novelty = np.zeros(len(latent))
         for level in reversed(self.levels[1 : self.level + 1]):
             own = novelty_at(level, self.training, self.neighbours, latent, weights, self.recipe)
-            self.novel_under[own > 1] = level.parent_depth
+            under[own > 1] = level.parent_depth
             self.novelty = np.maximum(self.novelty, own)
+        # A cell that has left training drifts, so it keeps a parent that it was once found under.
+        self.novel_under = np.maximum(under, earlier)
 
     def by_prototypes(self, latent: np.ndarray) -> np.ndarray:
         """Cells x types. Each batch first draws the prototypes towards its own cells."""
