@@ -18,7 +18,11 @@ from hierapp.gui.datasets.job_dialog import JobDialog
 from hierapp.gui.manual import read_pages
 from hierapp.gui.session import Session
 from hierapp.gui.window import MainWindow
+from hierapp.io.exports.formats import FORMATS
+from hierapp.io.reading import read_dataset
+from hierapp.jobs.cell_evidence import contrast
 from hierapp.jobs.example import CELLS, FINE, SAMPLE, UNSEEN_TYPE
+from hierapp.jobs.export import export
 from hierapp.model.annotation import Status
 from hierapp.model.errors import UserError
 from hierapp.model.project import Project
@@ -87,7 +91,28 @@ def journey(window: MainWindow, path: Path) -> Iterator[Check]:
     step(lambda: files.save_to(path))
     yield "the project is saved and closed", not step(files.new).datasets
     yield "it reopens as it was saved", _shows_the_same(saved, step(lambda: files.open(path)))
+    yield from check_libraries(saved, path.parent)
     yield "the manual is installed", bool(read_pages())
+
+
+def check_libraries(project: Project, folder: Path) -> Iterator[Check]:
+    """Reaches the libraries that load late, which a frozen application could be missing."""
+    targets = {
+        key: folder / (key if kind.fills_folder(1) else key + kind.suffix)
+        for key, kind in FORMATS.items()
+    }
+    written = export(project, targets, [SAMPLE])
+    yield "every export is written", all(path.stat().st_size for path in written)
+    sample, reread = project.datasets[SAMPLE], read_dataset(targets["h5ad"])
+    yield (
+        "the exported cells read back",
+        (reread.cells, reread.genes) == (sample.cells, sample.genes),
+    )
+    annotation = project.annotations[SAMPLE]
+    novel = annotation.status == Status.NOVEL
+    found = contrast(project, {SAMPLE: np.flatnonzero(novel)}, {SAMPLE: np.flatnonzero(~novel)})
+    marker = annotation.novel_groups[0].genes[0]
+    yield "a test of differences finds the novel cells' marker", marker in found.gene_names[:50]
 
 
 def has_true_lineages(project: Project) -> bool:

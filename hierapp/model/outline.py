@@ -62,8 +62,15 @@ def _with_homes(entries: Sequence[Entry]) -> tuple[Tree, list[int]]:
             parent = node.id
         homes[at] = parent
         waiting += [(child, parent, depth + 1) for child in reversed(below.pop(at, []))]
-    if looped := [ats[0] for parent, ats in below.items() if parent is not None]:
-        raise UserError(f'"{entries[looped[0]].name}" lies inside itself. Mend its parents.')
+    if unreached := [
+        (at, parent) for parent in below if parent is not None for at in below[parent]
+    ]:
+        import networkx
+
+        loop = networkx.find_cycle(networkx.DiGraph(unreached))
+        name, *others = (f'"{entries[at].name}"' for at, _ in loop[:5])
+        way = f", by way of {', '.join(others)}" if others else ""
+        raise UserError(f"{name} lies inside itself{way}. Mend its parents.")
     if len(nodes) == 1:
         raise UserError("It names no cell types. Choose another file.")
     return Tree(tuple(nodes), len(nodes)), homes

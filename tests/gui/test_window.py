@@ -33,6 +33,17 @@ assert window.welcome.isVisible()
 print(sorted({"torch", "scanpy", "pandas", "sklearn", "anndata", "faiss"} & set(sys.modules)))
 window.shut_down()
 """
+OFFLINE = """
+import os, sys
+def forbid(event, details):
+    # Asking for this computer's own name sends nothing.
+    if event.startswith("socket.") and event != "socket.gethostname":
+        print("used the network:", event, flush=True)
+        os._exit(3)
+sys.addaudithook(forbid)
+from hierapp.cli import main
+sys.exit(main() or "PySide6.QtNetwork" in sys.modules)
+"""
 
 
 def test_the_window_appears_before_any_heavy_library_is_imported(tmp_path):
@@ -42,11 +53,11 @@ def test_the_window_appears_before_any_heavy_library_is_imported(tmp_path):
     assert started.stdout.strip() == "[]"
 
 
-def test_selftest_passes_and_leaves_the_users_folders_alone(tmp_path, monkeypatch):
+def test_selftest_passes_without_a_socket_and_leaves_the_users_folders_alone(tmp_path, monkeypatch):
     for variable in ("HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME"):
         monkeypatch.setenv(variable, str(tmp_path))
     ran = subprocess.run(
-        [sys.executable, "-m", "hierapp", "selftest"], capture_output=True, text=True
+        [sys.executable, "-c", OFFLINE, "selftest"], capture_output=True, text=True
     )
     assert ran.returncode == 0, ran.stdout + ran.stderr
     assert not list(tmp_path.rglob("*hierapp*"))

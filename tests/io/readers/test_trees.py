@@ -57,7 +57,7 @@ def test_exported_trees_come_back(tmp_path):
         ("(a,b)),c;", "brackets"),
         ("(" * 50_000, "100 levels"),
         ("(" + "a," * 20_000 + "b);", "10,000 types"),
-        ("name,parent\na,b\nb,a\n", "inside itself"),
+        ("name,parent\nc,a\na,b\nb,a\n", '"a" lies inside itself, by way of "b"'),
         ("name,parent\na,b\na,c\n", "two parents"),
         ("a,b\nc,d\n", "needs a header"),
         ('{"title": 1}', "no annotations"),
