@@ -59,5 +59,7 @@ class Scplan:
         around = sum(beliefs[column] for column in learner.neighbours[twins].T)
         chances = softmax(np.where(allowed, latent @ weights, -1e4))
         chances += allowed * around / learner.neighbours.shape[1]
+        # Smoothed labels and thinned cells leave the classifier less sure than it is right.
+        chances **= 2
         chances /= chances.sum(axis=1, keepdims=True)
         return Verdicts(chances, learner.novelty[twins], learner.novel_under[twins])
