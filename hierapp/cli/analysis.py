@@ -254,6 +254,6 @@ def _outcome(project: Project, names: list[str]) -> list[str]:
             found = found if project.require_reference().genes else "placed by its own latent"
             result = f"{found}; {', '.join(shares)}. It {annotation.fit.verdict}"
         else:
-            result = f'{len(project.labels[name].values)} labels from "{dataset.label_column}"'
+            result = f'labels from "{dataset.label_column}": {len(project.labels[name].values)}'
         lines.append(f"{name}: {dataset.n_cells:,} cells, {batch}; {result}.")
     return lines

@@ -18,6 +18,8 @@ class Opinion:
     of: Label
     taken_for: Label
     share: float
+    # How many cells that is.
+    cells: int
     # The share that it puts on the node, above it or below it. None if it has no label there,
     # for then it lacks the type and had to pick something else.
     in_line: float | None
@@ -47,7 +49,9 @@ class Agreement:
                 if name != label.dataset and shares[columns].any():
                     best, near = columns[shares[columns].argmax()], columns[related[columns]]
                     in_line = float(shares[near].sum()) if len(near) else None
-                    opinions.append(Opinion(label, self.labels[best], float(shares[best]), in_line))
+                    share = float(shares[best])
+                    cells = round(share * self._sizes[label])
+                    opinions.append(Opinion(label, self.labels[best], share, cells, in_line))
         return opinions
 
     def recall(self, node: int) -> float | None:

@@ -71,7 +71,9 @@ class Dataset:
         if name not in self.columns:
             choices = ", ".join(f'"{column}"' for column in self.columns)
             way_out = f"Choose one of {choices}." if choices else "The file has no such columns."
-            raise UserError(f'{self.name} has no column of names called "{name}". {way_out}')
+            raise UserError(
+                f'{self.name} has no column of labels or batches called "{name}". {way_out}'
+            )
         return self.columns[name]
 
     def labels(self) -> Categories:

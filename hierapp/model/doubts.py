@@ -22,12 +22,15 @@ WEAK_SUPPORT = 0.8
 WEAK_SHARE = 0.5
 FEWEST_TO_LEARN = 20
 FEWEST_MISLABELLED = 5
+# A branch is not doubted for what happens to fewer of its cells.
+FEWEST_MISPLACED = 10
 
 
 class Kind(Enum):
     MISPLACED = "Misplaced?"
     WEAK_EDGE = "Weak edge"
     CONFLICT = "Conflict"
+    ONLY_CHILD = "Same type?"
     TOO_SMALL = "Too small"
     MISLABELLED = "Mislabelled?"
     NOVEL = "Novel group"
@@ -67,16 +70,19 @@ def doubts(project: Project, ontology: Ontology) -> list[Doubt]:
 
 
 def let_stand(project: Project, doubt: Doubt) -> Project:
-    if doubt.kind in (Kind.MISPLACED, Kind.WEAK_EDGE, Kind.CONFLICT):
-        return edits.accept(project, [doubt.node])
+    if doubt.kind in (Kind.MISPLACED, Kind.WEAK_EDGE, Kind.CONFLICT, Kind.ONLY_CHILD):
+        project = edits.accept(project, [doubt.node])
     return edits.dismiss(project, doubt.node, doubt.key)
 
 
 def _edges(project: Project) -> Iterator[Doubt]:
     tree, agreement = project.tree, Agreement(project)
     for node in tree.nodes:
-        if node.id != ROOT and not node.curated:
-            each = _misplaced(tree, node, agreement), _weak(tree, node), _conflict(tree, node)
+        if node.id != ROOT:
+            # A person's edge is doubted only if the cells speak against it, as after a slip.
+            each = [_misplaced(tree, node, agreement)]
+            if not node.curated:
+                each += _weak(tree, node), _conflict(tree, node), _only_child(tree, node)
             yield from sorted(filter(None, each), key=lambda doubt: -doubt.weight)[:1]
 
 
@@ -88,17 +94,25 @@ def _misplaced(tree: Tree, node: Node, agreement: Agreement) -> Doubt | None:
     paths = {x: tree.path(tree.node_of[x.taken_for]) for x in opinions if x.share >= WEAK_SHARE}
     homes = {path[-1] for x, path in paths.items() if x.in_line is not None} - line
     # A dataset that lacks the present branch cannot speak against it, but can narrow a new home.
-    against = [x for x, path in paths.items() if homes.intersection(path)]
+    telling = [x for x in paths if x.cells >= FEWEST_MISPLACED]
+    against = [x for x in telling if homes.intersection(paths[x])]
     if not against:
         return None
     best = max(against, key=lambda x: (x.share >= WEAK_SUPPORT, len(paths[x]), x.share))
     reason = (
-        f'{best.taken_for.dataset} takes {best.share:.0%} of its cells for "{best.taken_for.text}",'
-        " in another branch."
+        f"{best.taken_for.dataset} takes {best.share:.0%} of its cells in {best.of.dataset} "
+        f'({best.cells:,}) for "{best.taken_for.text}", in another branch.'
     )
-    return Doubt(
-        Kind.MISPLACED, node.id, best.share - in_line / 4, node.name, reason, paths[best][-1]
-    )
+    weight, home = best.share - in_line / 4, paths[best][-1]
+    return Doubt(Kind.MISPLACED, node.id, weight, node.name, reason, home, about=(node.parent,))
+
+
+def _only_child(tree: Tree, node: Node) -> Doubt | None:
+    parent = tree[node.parent or ROOT]
+    if not (node.evidence and parent.labels) or len(tree.children(parent.id)) > 1:
+        return None
+    reason = f'It is the only kind of "{parent.name}". If the two are one type, merge them.'
+    return Doubt(Kind.ONLY_CHILD, node.id, 0.55, node.name, reason, parent.id)
 
 
 def _weak(tree: Tree, node: Node) -> Doubt | None:
@@ -175,7 +189,9 @@ def _mislabelled(project: Project) -> Iterator[Doubt]:
 
 def _novel_groups(project: Project) -> Iterator[Doubt]:
     tree = project.tree
-    for name, annotation in project.annotations.items():
+    # After a rebuild, a sample's cells are nowhere until it is updated.
+    for name in filter(project.embeddings.__contains__, project.annotations):
+        annotation = project.annotations[name]
         for index, group in enumerate(annotation.novel_groups):
             cells = edits.novel_cells(project, name, index)
             labels = project.labels.get(name)

@@ -44,7 +44,10 @@ class BuildSettings(Settings):
         choices=("scvi", "scanvi", "totalvi", "scgen"),
     )
     genes: int = setting(
-        2000, "Variable genes", "How many genes the model learns from.", limits=(50, 10_000)
+        2000,
+        "Gene limit",
+        "The model learns from up to this many of the most variable genes.",
+        limits=(50, 10_000),
     )
     dimensions: int = setting(20, "Dimensions", "The size of the latent space.", limits=(2, 100))
     likelihood: str = setting(

@@ -23,6 +23,26 @@ def test_blood_and_pancreas_do_not_fit_each_other(read):
         assert np.mean(annotation.status == Status.NOVEL) >= 0.9
 
 
+def test_pancreas_finds_no_home_among_a_larger_references_rare_types(read):
+    reference = built_from(read("pbmc3k"), read("kang2018_ifnb"))
+    annotation = annotating(reference, read("baron_human24")).annotations["baron_human24"]
+    assert np.mean(annotation.status == Status.NOVEL) >= 0.9
+
+
+def test_a_small_novel_type_is_found_beside_its_relatives_whatever_the_seed(read):
+    cortex = read("mouse_mop")
+    libraries, sst = cortex.column("library"), cortex.column("subclass_derived").texts() == "Sst"
+    chosen = libraries.codes == libraries.sizes.argmax()
+    known = np.flatnonzero(~chosen & ~sst & (libraries.codes % 3 == 0))
+    project = built_from(cortex.take(known))
+    for seed in range(3):
+        project = annotating(
+            project, replace(cortex.take(np.flatnonzero(chosen)), name="q"), seed=seed
+        )
+        novel = called(project, "q") == "novel"
+        assert novel[sst[chosen]].mean() > 0.5 > 20 * novel[~sst[chosen]].mean()
+
+
 def test_stimulated_monocytes_among_resting_cells_are_novel(read):
     kang = replace(read("kang2018_ifnb"), batch_column=None)
     resting = kang.column("condition").texts() == "CTRL"

@@ -175,6 +175,19 @@ def test_the_queue_has_each_kind_of_doubt_and_lets_each_stand(project):
         assert len(doubts(troubled, cell_ontology())) == left
 
 
+def test_a_slip_of_the_hand_is_doubted_until_it_is_accepted(project):
+    slipped = edits.move(project, ids(project, "Dendritic cell"), node(project, "Lymphoid"))
+    (doubt,) = (d for d in doubts(slipped, cell_ontology()) if d.kind == Kind.MISPLACED)
+    assert doubt.remedy == node(project, "Myeloid")
+    standing = doubts(let_stand(slipped, doubt), cell_ontology())
+    assert Kind.MISPLACED not in {doubt.kind for doubt in standing}
+
+
+def test_a_samples_groups_are_not_listed_once_its_cells_are_nowhere(project):
+    rebuilt = replace(project, embeddings={n: project.embeddings[n] for n in project.labels})
+    assert Kind.NOVEL not in {doubt.kind for doubt in doubts(rebuilt, cell_ontology())}
+
+
 def test_recall_counts_a_branch_as_one_type(project):
     labels, shares = project.matches.labels, project.matches.shares.copy()
     cd4, cd8 = (labels.index(Label("fine", text)) for text in ("CD4 T", "CD8 T"))

@@ -65,6 +65,12 @@ def test_labels_that_no_tree_can_hold_are_placed_and_their_conflict_is_kept():
     assert first.evidence.support < 1
 
 
+def test_a_rare_subtype_of_a_large_label_has_full_support():
+    whole, rare = Label("A", "Neuron"), Label("B", "Rare")
+    tree = learned({whole: set(range(100)), rare: {0}, Label("B", "Rest"): set(range(1, 100))})
+    assert tree[tree.node_of[rare]].evidence.support == 1
+
+
 def test_an_edge_has_its_shares_both_ways_and_a_runner_up():
     whole, part, rest = Label("A", "T"), Label("B", "CD8"), Label("B", "CD4")
     tree = learned({whole: {1, 2, 3, 4}, part: {1}, rest: {2, 3, 4}})

@@ -52,7 +52,9 @@ def describe_node(page: Facts, session: Session, node: int) -> None:
         page.heading("Other datasets take it for")
     for label, each in list(shares.items())[:MOST_ROWS]:
         other, high, low = tree.node_of[label], each[0].share, each[-1].share
-        tip = "\n".join(f'{x.share:.0%} of "{x.of.text}" in {x.of.dataset}' for x in each)
+        tip = "\n".join(
+            f'{x.share:.0%} of "{x.of.text}" in {x.of.dataset} ({x.cells:,})' for x in each
+        )
         figure = " to ".join(dict.fromkeys([f"{low:.0%}", f"{high:.0%}"]))
         text, colour = f"{label.text} ({label.dataset})", node_colours(tree)[other]
         page.row(

@@ -19,11 +19,13 @@ from hierapp.model.colours import node_colours
 from hierapp.model.doubts import Doubt, Kind, doubts, let_stand
 from hierapp.model.errors import UserError
 from hierapp.model.tallies import count
+from hierapp.model.tree import ROOT
 
 ICONS = {
     Kind.MISPLACED: ("swap-vertical", "error"),
     Kind.WEAK_EDGE: ("vector-line", "warning"),
     Kind.CONFLICT: ("set-center", "warning"),
+    Kind.ONLY_CHILD: ("approximately-equal", "warning"),
     Kind.TOO_SMALL: ("dots-hexagon", "muted"),
     Kind.MISLABELLED: ("label-off-outline", "warning"),
     Kind.NOVEL: ("star-four-points", "accent"),
@@ -119,10 +121,9 @@ class Review(LivePanel):
                 Action(f'Relabel as "{name}"', partial(relabel_selection_as, session, tree, other)),
                 Action("Exclude", partial(self._exclude, doubt)),
             ]
-        plans = {
-            f'Move under "{name}"': drops.moving(tree, [doubt.node], other),
-            f'Merge into "{name}"': drops.merging(tree, [doubt.node], other),
-        }
+        plans = {f'Move under "{name}"': drops.moving(tree, [doubt.node], other)}
+        if other != ROOT:
+            plans[f'Merge into "{name}"'] = drops.merging(tree, [doubt.node], other)
         return [
             Action(text, partial(session.edit, plan.text, plan.change))
             for text, plan in plans.items()

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from hierapp.gui.datasets.roles import in_reference
 from hierapp.gui.text import tooltip
 from hierapp.gui.widgets import PlainLabel
 from hierapp.io.exports.formats import FORMATS, Scope
@@ -89,7 +90,7 @@ class ExportDialog(QDialog):
         self.obstacle.setText("" if possible else "There is no reference yet. Build one first.")
         self.obstacle.setVisible(not possible)
         self.datasets.setVisible(possible and kind.scope is not Scope.REFERENCE)
-        samples = [name for name in project.datasets if name not in project.labels]
+        samples = [name for name in project.datasets if name not in in_reference(project)]
         ticked = samples if self.key == "report" and samples else usual_datasets(project)
         with QSignalBlocker(self.datasets):
             for name, row in self._rows.items():
@@ -114,7 +115,7 @@ def needs_annotating(project: Project, key: str, name: str) -> bool:
 
 
 def _state(project: Project, key: str, name: str) -> str:
-    done = "refined" if name in project.labels else "annotated"
+    done = "refined" if name in in_reference(project) else "annotated"
     if needs_annotating(project, key, name):
         return f"Will be {done} {'again' if name in project.annotations else 'first'}"
     return done.capitalize() if name in project.annotations else "As labelled"

@@ -158,7 +158,7 @@ class TreeEditor(QWidget):
         found, letters = len(self.canvas.found), dataset_letters(self._session.project)
         if self.search.text().strip():
             text = f"{found} found. Enter goes to the next." if found else "None found."
-        elif self.canvas.camera.shows_cards:
+        elif self.canvas.camera.shows_cards or not letters:
             text = "   ".join(f"{letter}: {name}" for name, letter in letters.items())
         else:
             text = "Zoom in with the wheel to see labels and cell counts."

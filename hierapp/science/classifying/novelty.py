@@ -29,6 +29,9 @@ DRIFT = 0.2
 # Once even the best cells have lost this much of their markers, the whole sample is in doubt.
 BEST_CELLS = 0.12
 DOUBTFUL_SAMPLE = (0.36, 0.52)
+# Genes that no type has may be a batch effect, but not if markers are lost as well. This is the
+# range of the best cells' foreign genes, times the typical cell's lost markers, that decides it.
+STRANGE_SAMPLE = (0.33, 0.45)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +67,10 @@ def novelty_of(profiles: Profiles, sample: Sample, types: np.ndarray) -> Novelty
     doubt = np.interp(np.quantile(lost[sample.clusters], BEST_CELLS), DOUBTFUL_SAMPLE, (1, 3))
     # With no cells of its type to be set beside, a cluster is described against the reference.
     against = np.where((lost * doubt > distance)[:, None], profiles.means[types], anchors[types])
-    return Novelty(distance + lost * doubt, distance, (batch.means - against) / batch.scale)
+    foreign = batch.foreign()
+    both = np.quantile(foreign[sample.clusters], BEST_CELLS) * np.median(lost[sample.clusters])
+    score = distance + lost * doubt + foreign * np.interp(both, STRANGE_SAMPLE, (0, 1))
+    return Novelty(score, distance, (batch.means - against) / batch.scale)
 
 
 class _Batch:
@@ -91,6 +97,12 @@ class _Batch:
             return self.profiles.means.copy()
         factor, offset = gene_effects(self.profiles.means, self._seen, say_of(sizes))
         return np.maximum(self.profiles.means * factor + offset, 0)
+
+    def foreign(self) -> np.ndarray:
+        """How far each cluster's genes rise above every type's, in units of NOVEL_DISTANCE."""
+        above = self.means - 2 * np.sqrt(self.errors) - self.profiles.means.max(axis=0)
+        raised = np.sort(above / self.scale, axis=1)[:, -TELLING_GENES:].clip(min=0)
+        return np.linalg.norm(raised, axis=1) / NOVEL_DISTANCE
 
     def states_of(self, kind: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Offsets from a type's mean, and each cluster's. Only a broad label has more than one."""

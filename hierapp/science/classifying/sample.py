@@ -18,6 +18,8 @@ VARYING_GENES = 800
 ABUNDANT_GENES = 400
 OWN_AXES = 30
 NEIGHBOURS = 15
+# Times the square root of the cells. With fewer, a small novel type shares its relative's cluster.
+CLUSTERS_PER_ROOT = 2.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +79,9 @@ def sample_of(logged: np.ndarray, latent: np.ndarray, random: np.random.Generato
     places = scaled @ principal_axes(scaled, min(OWN_AXES, n_cells // 8 + 1))
     places /= np.linalg.norm(places, axis=1, keepdims=True) + 1e-9
     neighbours = nearest(places, places, min(NEIGHBOURS, n_cells // 15 + 1))[1]
-    clusters = k_means(places, max(1, min(n_cells // 5, int(1.3 * n_cells**0.5))), random)
+    clusters = k_means(
+        places, max(1, min(n_cells // 5, int(CLUSTERS_PER_ROOT * n_cells**0.5))), random
+    )
     sizes = np.bincount(clusters).astype(np.float32)
     means = group_means(clusters, len(sizes), logged)
     squares = group_means(clusters, len(sizes), np.square(logged, out=scaled))

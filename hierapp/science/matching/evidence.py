@@ -14,8 +14,6 @@ from hierapp.science.matching.placement import Options, without
 from hierapp.science.matching.relations import Overlaps, Relations, relations_of
 
 RESAMPLES = 20
-# Resampling takes no more of a label's cells than this, since batches differ more than cells do.
-RESAMPLED_CELLS = 30
 # Unrelated labels are in conflict if one takes this much of the other and gives a little back.
 CONFLICT_SHARES = (0.3, 0.1)
 
@@ -30,8 +28,7 @@ def with_evidence(
 ) -> Tree:
     """Fresh evidence for each node whose parent or labels are not as they were at the start."""
     relations = relations_of(overlaps)
-    sampled = np.minimum(overlaps.sizes, RESAMPLED_CELLS).astype(int)
-    redrawn = [relations_of(overlaps.resampled(sampled, random)) for _ in range(RESAMPLES)]
+    redrawn = [relations_of(overlaps.resampled(random)) for _ in range(RESAMPLES)]
     homes = [tree.node_of[label] for label in labels]
     within = below(tree, homes)
     related = within[:, homes] | within[:, homes].T

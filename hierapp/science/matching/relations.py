@@ -22,6 +22,8 @@ STRAY = 0.08
 # The score from which a label counts as one of several that another holds.
 CLEARLY_INSIDE = 0.3
 NEW_CELLS_WEIGHT = 0.7
+# So few, since batches differ more than cells do.
+RESAMPLED_CELLS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +43,10 @@ class Overlaps:
         """Whether two labels come from different datasets."""
         return self.datasets[:, None] != self.datasets
 
-    def resampled(self, sampled: np.ndarray, random: np.random.Generator) -> Overlaps:
-        """As if each label's `sampled` cells had been drawn again."""
-        cells = sampled[:, None]
+    def resampled(self, random: np.random.Generator) -> Overlaps:
+        """As if a few of each label's cells had been drawn again, and more to find a rare share."""
+        wanted = np.maximum(RESAMPLED_CELLS, RESAMPLED_CELLS / 3 / (self.shares + 1e-9))
+        cells = np.minimum(wanted, self.sizes[:, None]).astype(int)
         shares, novel = (
             random.binomial(cells, s.clip(0, 1)) / cells for s in (self.shares, self.novel)
         )

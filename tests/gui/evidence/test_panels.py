@@ -108,7 +108,8 @@ def test_the_queue_mends_a_misplaced_type_and_accepts_a_group_in_a_click_each(
 ):
     session.reset(misplaced(project, "NK cell", "Myeloid"))
     review = show("Review")
-    assert [row["Doubt"] for row in rows(review.table)] == ["Misplaced?", "Novel group"]
+    listed = [row["Doubt"] for row in rows(review.table)]
+    assert listed == ["Misplaced?", "Novel group", "Same type?"]
     click_row(review.table, 0)
     assert session.selection.nodes == {node(project, "NK cell")}
     click(review.changes[0])
