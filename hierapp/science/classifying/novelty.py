@@ -18,7 +18,7 @@ from hierapp.science.classifying.sample import Sample
 from hierapp.science.summaries import VARIANCE_FLOOR
 
 # A cluster is novel if it is this many standard deviations apart, over its most telling genes.
-NOVEL_DISTANCE = 8.5
+NOVEL_DISTANCE = 8.9
 TELLING_GENES = 10
 # Along an axis on which a type varies by this much, a difference counts for half.
 TOLERATED_VARIANCE = 20

@@ -15,8 +15,8 @@ UNEXPLAINED = 0.55
 ABSENT = 0.3
 # Two labels are one type if each takes this share of the other's.
 SAME_FROM = 0.58
-# The share of its due that a subtype must find within its parent.
-PRESENT_FROM = 0.25
+# The share of its due that a subtype must find within its parent, and to outweigh looking novel.
+PRESENT_FROM, CONFIRMED_FROM = 0.25, 0.5
 # A label that looks novel needs this share besides, which stray cells could give it.
 STRAY = 0.08
 # The score from which a label counts as one of several that another holds.
@@ -63,14 +63,16 @@ class Relations:
 
 def relations_of(overlaps: Overlaps) -> Relations:
     apart = overlaps.apart
-    forth = (overlaps.shares + NOVEL_VOTE * overlaps.novel) * apart
-    together = (~apart).astype(float)
+    together, back = (~apart).astype(float), overlaps.shares.T
     # A type that b's dataset lacks also falls into some b, but then no cell of b looks like it.
-    arriving = overlaps.sizes[:, None] * forth
+    arriving = overlaps.sizes[:, None] * (overlaps.shares + overlaps.novel) * apart
     due = arriving / (together @ arriving + 1e-9)
+    # A lesser part of a mixed label can look novel beside the greater. It is not, if it is there.
+    confirmed = np.minimum(back / (CONFIRMED_FROM * due + STRAY), 1) ** 2
+    forth = (overlaps.shares + (NOVEL_VOTE + (1 - NOVEL_VOTE) * confirmed) * overlaps.novel) * apart
     elsewhere = forth @ together - forth
     needed = PRESENT_FROM * due + STRAY * (1 - forth - elsewhere)
-    present = np.minimum(overlaps.shares.T / np.maximum(needed, 1e-9), 1)
+    present = np.minimum(back / np.maximum(needed, 1e-9), 1)
     taken = forth * (ABSENT + (1 - ABSENT) * present)
     inside = taken - elsewhere - UNEXPLAINED * (1 - taken - elsewhere)
     # b is no single type of a's dataset if it holds others too.
