@@ -68,7 +68,7 @@ def relations_of(overlaps: Overlaps) -> Relations:
     arriving = overlaps.sizes[:, None] * (overlaps.shares + overlaps.novel) * apart
     due = arriving / (together @ arriving + 1e-9)
     # A lesser part of a mixed label can look novel beside the greater. It is not, if it is there.
-    confirmed = np.minimum(back / (CONFIRMED_FROM * due + STRAY), 1) ** 2
+    confirmed = np.minimum(back / (CONFIRMED_FROM * due + STRAY), 1) ** 2 * (back < 0.5)
     forth = (overlaps.shares + (NOVEL_VOTE + (1 - NOVEL_VOTE) * confirmed) * overlaps.novel) * apart
     elsewhere = forth @ together - forth
     needed = PRESENT_FROM * due + STRAY * (1 - forth - elsewhere)
