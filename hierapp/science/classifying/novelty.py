@@ -2,7 +2,7 @@
 
 Two signs add up. A cluster may lack the markers of its nearest type, or it may stand apart from
 the cells of the same batch that are most like that type. A shift that touches every cell does
-neither.
+neither. In a batch that is strange throughout, genes that no type has are a third sign.
 """
 
 from __future__ import annotations
@@ -17,9 +17,9 @@ from hierapp.science.classifying.profiles import Profiles
 from hierapp.science.classifying.sample import Sample
 from hierapp.science.summaries import VARIANCE_FLOOR
 
-# A cluster is novel if it is this many standard deviations apart, over its most telling genes.
+# A cluster is novel if it is this many standard deviations apart, over its most extreme genes.
 NOVEL_DISTANCE = 8.9
-TELLING_GENES = 10
+EXTREME_GENES = 10
 # Along an axis on which a type varies by this much, a difference counts for half.
 TOLERATED_VARIANCE = 20
 # A label is broad if its states lie this many standard deviations from its mean, on average.
@@ -75,11 +75,9 @@ def novelty_of(profiles: Profiles, sample: Sample, types: np.ndarray) -> Novelty
 
 class _Batch:
     def __init__(self, profiles: Profiles, sample: Sample, types: np.ndarray) -> None:
-        self.profiles, self.means, self.sizes = (
-            profiles,
-            sample.cluster_means.copy(),
-            sample.cluster_sizes,
-        )
+        self.profiles, self.sizes = profiles, sample.cluster_sizes
+        # A copy, since `states_of` moves a broad label's clusters to its mean.
+        self.means = sample.cluster_means.copy()
         noise = sample.noise
         drift = DRIFT * self.sizes @ self.means / self.sizes.sum()
         within = (noise + profiles.weights @ profiles.variances) / 2
@@ -101,14 +99,14 @@ class _Batch:
     def foreign(self) -> np.ndarray:
         """How far each cluster's genes rise above every type's, in units of NOVEL_DISTANCE."""
         above = self.means - 2 * np.sqrt(self.errors) - self.profiles.means.max(axis=0)
-        raised = np.sort(above / self.scale, axis=1)[:, -TELLING_GENES:].clip(min=0)
+        raised = np.sort(above / self.scale, axis=1)[:, -EXTREME_GENES:].clip(min=0)
         return np.linalg.norm(raised, axis=1) / NOVEL_DISTANCE
 
     def states_of(self, kind: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Offsets from a type's mean, and each cluster's. Only a broad label has more than one."""
         states = self.profiles.states[kind]
         ways = states.offsets / self.scale
-        apart = np.linalg.norm(np.sort(np.abs(ways), axis=1)[:, -2 * TELLING_GENES :], axis=1)
+        apart = np.linalg.norm(np.sort(np.abs(ways), axis=1)[:, -2 * EXTREME_GENES :], axis=1)
         if states.shares @ apart < BROAD_FROM:
             return np.zeros_like(ways[:1]), np.zeros(len(rows), int)
         offsets = (self.means[rows] - self.expected(but_for=kind)[kind]) / self.scale
@@ -151,8 +149,8 @@ class _Batch:
         chance = 2 * np.sqrt(self.errors[rows] + self.variances[rows] / size) / self.scale
         clear = np.sort(offsets - np.clip(offsets, -chance, chance), axis=1)
         raised, lowered = (
-            clear[:, -TELLING_GENES:].clip(min=0),
-            clear[:, :TELLING_GENES].clip(max=0),
+            clear[:, -EXTREME_GENES:].clip(min=0),
+            clear[:, :EXTREME_GENES].clip(max=0),
         )
         return np.linalg.norm(np.hstack([raised, lowered]), axis=1) / NOVEL_DISTANCE
 
