@@ -1,0 +1,1 @@
+"""Times hierapp beside its peers. `python -m benchmarks --help` says how."""

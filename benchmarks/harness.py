@@ -1,0 +1,92 @@
+"""Run one side of a comparison as a process of its own, and measure it. Linux only.
+
+The peers' Python imports the modules here too, so they import hierapp inside functions.
+"""
+
+import importlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    gigabytes: float
+    quality: str = ""
+    # How the time was scaled, if only a part was timed.
+    part: str = ""
+
+
+@dataclass(frozen=True)
+class Row:
+    """With a peer, `target` is how many times faster hierapp should be."""
+
+    job: str
+    ours: Run
+    peer: str = ""
+    theirs: Run | None = None
+    target: float | None = None
+
+
+@dataclass(frozen=True)
+class Bench:
+    # Inputs are made here once, and kept.
+    folder: Path
+    peers_python: str
+    # Below 1, every input has that share of its cells.
+    scale: float = 1.0
+    # A peer's training that would take more seconds than this is timed in part.
+    patience: float = 900
+
+    def cells(self, number):
+        return round(number * self.scale)
+
+    def hierapp(self, *words):
+        return measured(sys.executable, "-m", "hierapp", *words)
+
+    def ours(self, function, *arguments):
+        """Calls a module's function. Arguments arrive through JSON, so a path arrives as text.
+
+        It may return a dict of `quality`, `part`, `seconds` in place of the whole process's, or
+        `untimed_seconds` to add to them.
+        """
+        return _called(sys.executable, function, arguments)
+
+    def peer(self, function, *arguments):
+        return _called(self.peers_python, function, arguments)
+
+
+def measured(*command):
+    """The whole process, with its start-up."""
+    with tempfile.TemporaryFile("w+") as output:
+        start = time.perf_counter()
+        process = subprocess.Popen(list(map(str, command)), cwd=ROOT, stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+        if status:
+            output.seek(0)
+            raise RuntimeError(f"{command} failed:\n{output.read()[-3000:]}")
+    return Run(seconds, usage.ru_maxrss / 1e6)
+
+
+def _called(python, function, arguments):
+    with tempfile.NamedTemporaryFile("r") as reply:
+        call = json.dumps([function.__module__, function.__name__, *arguments], default=str)
+        run = measured(python, "-m", __name__, call, reply.name)
+        said = json.load(reply) or {}
+    seconds = said.pop("seconds", run.seconds) + said.pop("untimed_seconds", 0)
+    return Run(seconds, run.gigabytes, **said)
+
+
+if __name__ == "__main__":
+    module, name, *given = json.loads(sys.argv[1])
+    result = getattr(importlib.import_module(module), name)(*given)
+    Path(sys.argv[2]).write_text(json.dumps(result))
