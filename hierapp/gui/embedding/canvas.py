@@ -2,22 +2,34 @@
 
 from __future__ import annotations
 
-import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPen, QPolygonF, QTransform
-from PySide6.QtWidgets import QApplication, QSizePolicy
+from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, QTimer, Signal
+from PySide6.QtGui import (
+    QColor,
+    QImage,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPen,
+    QPolygonF,
+    QTransform,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QApplication, QSizePolicy, QWidget
 
 from hierapp.gui import theme
 from hierapp.gui.embedding import raster
 from hierapp.gui.embedding.names import paint_names
 from hierapp.gui.embedding.picture import Pane
 
-# While the view moves, only a sample of a large cloud is drawn.
-MOST_WHILE_MOVING = 120_000
+# Until the picture comes to rest, only a sample of a large cloud is drawn.
+MOST_WHILE_MOVING = 150_000
 REACH_PIXELS = 7
+# The view stays between these many times the size of the whole cloud.
+CLOSEST, FARTHEST = 1e-3, 4
 PAN_KEYS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0)}
 PAN_KEYS |= {Qt.Key.Key_Up: (0, 1), Qt.Key.Key_Down: (0, -1)}
-ZOOM_KEYS = {Qt.Key.Key_Plus: 0.8, Qt.Key.Key_Equal: 0.8, Qt.Key.Key_Minus: 1.25}
+ZOOM_KEYS = {Qt.Key.Key_Plus: 1, Qt.Key.Key_Equal: 1, Qt.Key.Key_Minus: -1}
 
 
 def onto(view: QRectF, frame: QRectF) -> QTransform:
@@ -27,7 +39,11 @@ def onto(view: QRectF, frame: QRectF) -> QTransform:
     return transform.translate(-view.left(), -view.top())
 
 
-def paint_pane_title(painter: QPainter, pane: Pane, frame: QRectF, roles: theme.Roles) -> None:
+def paint_pane(
+    painter: QPainter, pane: Pane, dots: QImage, view: QRectF, frame: QRectF, roles: theme.Roles
+) -> None:
+    painter.drawImage(frame, dots)
+    paint_names(painter, pane.names, onto(view, frame), frame, roles)
     room = frame.adjusted(6, 3, -6, 0)
     text = painter.fontMetrics().elidedText(
         pane.title, Qt.TextElideMode.ElideRight, int(room.width())
@@ -36,125 +52,132 @@ def paint_pane_title(painter: QPainter, pane: Pane, frame: QRectF, roles: theme.
     painter.drawText(room, Qt.AlignmentFlag.AlignTop, text)
 
 
-class Canvas(pg.GraphicsView):
+class Canvas(QWidget):
     # A point of the cloud or None; the last two also say whether to add to the selection.
     hovered = Signal(object)
     clicked = Signal(object, bool)
     lassoed = Signal(object, bool)
-    moved = Signal(object)
+    # The user asks to see this part of the layout.
+    moved = Signal(QRectF)
 
     def __init__(self, pane: Pane) -> None:
-        self.pane = pane
         super().__init__()
-        self.lasso_mode = False
-        self._pressed_at = QPointF()
+        self.pane, self.lasso_mode = pane, False
+        self._region = self._whole = QRectF(0, 0, 1, 1)
+        self._dots: QImage | None = None
+        self._pressed_at = self._grasped = QPointF()
+        self._dragged = False
         self._outline: list[QPointF] = []
-        self.box = pg.ViewBox(lockAspect=True, enableMenu=False, defaultPadding=0.06)
-        self.box.disableAutoRange()
-        self.image = pg.ImageItem(axisOrder="row-major")
-        self.box.addItem(self.image, ignoreBounds=True)
-        self.setCentralItem(self.box)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.setMinimumSize(40, 40)
-        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
-        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self.setMouseTracking(True)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self._at_rest = QTimer(self, singleShot=True, interval=150)
-        self._at_rest.timeout.connect(self._draw)
-        self.box.sigRangeChanged.connect(self._draw_quickly)
-        self.box.sigResized.connect(self._draw_quickly)
-        self.box.sigRangeChangedManually.connect(self._tell_moved)
+        self._at_rest.timeout.connect(self._draw_all)
 
     def show_pane(self, pane: Pane) -> None:
         self.pane = pane
-        self.setBackground(theme.current().canvas)
-        self._draw_quickly()
+        self._outdate()
+
+    def look_at(self, region: QRectF, whole: QRectF) -> None:
+        self._region, self._whole = region, whole
+        self._outdate()
+
+    def view(self) -> QRectF:
+        """The region, widened to this widget's shape."""
+        expanding = Qt.AspectRatioMode.KeepAspectRatioByExpanding
+        view = QRectF(QPointF(), QSizeF(self.size()).scaled(self._region.size(), expanding))
+        view.moveCenter(self._region.center())
+        return view
 
     def to_screen(self) -> QTransform:
         """From the layout's coordinates to this widget's."""
-        return onto(self.box.viewRect(), self.box.geometry()) * self.viewportTransform()
+        return onto(self.view(), QRectF(self.rect()))
 
-    def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
-        roles, frame = theme.current(), QRectF(self.viewport().rect())
-        painter.save()
-        painter.resetTransform()
-        paint_names(painter, self.pane.names, self.to_screen(), frame, roles)
-        paint_pane_title(painter, self.pane, frame, roles)
-        wash = QColor(roles.accent)
-        painter.setPen(QPen(wash, 1.5))
-        wash.setAlphaF(0.15)
-        painter.setBrush(wash)
-        painter.drawPolygon(self._outline, Qt.FillRule.WindingFill)
-        painter.restore()
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._dots is None or self._dots.size() != self.size() * self.devicePixelRatioF():
+            self._dots = self._drawn(MOST_WHILE_MOVING)
+            if len(self.pane.dots.x) > MOST_WHILE_MOVING:
+                self._at_rest.start()
+        roles, frame = theme.current(), QRectF(self.rect())
+        with QPainter(self) as painter:
+            painter.fillRect(frame, QColor(roles.canvas))
+            paint_pane(painter, self.pane, self._dots, self.view(), frame, roles)
+            wash = QColor(roles.accent)
+            painter.setPen(QPen(wash, 1.5))
+            wash.setAlphaF(0.15)
+            painter.setBrush(wash)
+            painter.drawPolygon(self._outline, Qt.FillRule.WindingFill)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._pressed_at = event.position()
-        if event.button() == Qt.MouseButton.RightButton:
-            return
+        self._pressed_at, self._dragged = event.position(), False
+        self._grasped = self._place(event.position())
         shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         if event.button() == Qt.MouseButton.LeftButton and (self.lasso_mode or shifted):
             self._outline = [event.position()]
-        else:
-            super().mousePressEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        if self._outline:
-            self._outline.append(event.position())
-            self.viewport().update()
-            return
-        super().mouseMoveEvent(event)
+        at = event.position()
         if not event.buttons():
-            self.hovered.emit(self._point_at(event.position()))
+            self.hovered.emit(self._point_at(at))
+            return
+        travel = (at - self._pressed_at).manhattanLength()
+        self._dragged |= travel >= QApplication.startDragDistance()
+        if self._outline:
+            self._outline.append(at)
+            self.update()
+        elif self._dragged and event.buttons() != Qt.MouseButton.RightButton:
+            self.moved.emit(self._region.translated(self._grasped - self._place(at)))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        outline, self._outline = self._outline, []
-        if not outline:
-            super().mouseReleaseEvent(event)
-        self.viewport().update()
         if event.button() != Qt.MouseButton.LeftButton:
             return
+        outline, self._outline = self._outline, []
+        self.update()
         adding = bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier)
-        travel = max(
-            (at - self._pressed_at).manhattanLength() for at in [*outline, event.position()]
-        )
-        if travel < QApplication.startDragDistance():
+        if not self._dragged:
             self.clicked.emit(self._point_at(event.position()), adding)
         elif outline:
             shape = QPolygonF([self._place(at) for at in outline])
             self.lassoed.emit(raster.enclosed(self.pane.dots, shape), adding)
 
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        self._zoom(event.angleDelta().y() / 120, self._place(event.position()))
+
     def leaveEvent(self, event: QEvent) -> None:
-        super().leaveEvent(event)
         self.hovered.emit(None)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, stride = Qt.Key(event.key()), self.box.viewRect().width() / 10
+        key = Qt.Key(event.key())
         if key in PAN_KEYS:
-            self.box.translateBy([stride * way for way in PAN_KEYS[key]])
+            stride = QPointF(*PAN_KEYS[key]) * (self.view().width() / 10)
+            self.moved.emit(self._region.translated(stride))
         elif key in ZOOM_KEYS:
-            self.box.scaleBy([ZOOM_KEYS[key]] * 2)
+            self._zoom(ZOOM_KEYS[key], self._region.center())
         else:
             event.ignore()
-            return
-        self._tell_moved()
+
+    def _zoom(self, steps: float, about: QPointF) -> None:
+        region, now = self._region, self._region.width() / self._whole.width()
+        factor = min(max(now * 0.8**steps, CLOSEST), FARTHEST) / now
+        self.moved.emit(QRectF(about + (region.topLeft() - about) * factor, region.size() * factor))
 
     def _place(self, position: QPointF) -> QPointF:
         return self.to_screen().inverted()[0].map(position)
 
     def _point_at(self, position: QPointF) -> int | None:
-        place, reach = self._place(position), REACH_PIXELS * self.box.viewPixelSize()[0]
+        place, reach = self._place(position), REACH_PIXELS / self.to_screen().m11()
         return raster.nearest_point(self.pane.dots, place.x(), place.y(), reach)
 
-    def _tell_moved(self) -> None:
-        self.moved.emit(self)
+    def _outdate(self) -> None:
+        self._dots = None
+        self.update()
 
-    def _draw_quickly(self) -> None:
-        self._draw(MOST_WHILE_MOVING)
-        if len(self.pane.dots.x) >= MOST_WHILE_MOVING:
-            self._at_rest.start()
+    def _draw_all(self) -> None:
+        self._dots = self._drawn()
+        self.update()
 
-    def _draw(self, most: int | None = None) -> None:
-        view, ratio = self.box.viewRect(), self.devicePixelRatioF()
-        width, height = (max(1, round(side * ratio)) for side in self.box.size().toTuple())
-        pixels = raster.rasterise(self.pane.dots, view, width, height, ratio, most)
-        self.image.setImage(pixels, autoLevels=False, levels=None)
-        self.image.setRect(view)
+    def _drawn(self, most: int | None = None) -> QImage:
+        ratio = self.devicePixelRatioF()
+        return raster.rasterise(self.pane.dots, self.view(), self.size() * ratio, ratio, most)

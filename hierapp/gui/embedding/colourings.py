@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cache, cached_property, partial
 
 import numpy as np
-import pyqtgraph as pg
 
 from hierapp.gui.embedding.cloud import Cloud
 from hierapp.gui.text import natural
@@ -24,6 +23,7 @@ COLUMN, MEASURE, ANTIBODY = "columns", "measures", "antibodies"
 NOVEL = "Not in reference"
 # Pairs of colours for the dark and light themes: for what must stand out, and for what is absent.
 INK, FAINT = (DARK.text, LIGHT.text), (DARK.border, LIGHT.border)
+VIRIDIS = ["#481d6f", "#404688", "#31688e", "#24878e", "#21a585", "#4cc26c", "#95d840", "#ece51b"]
 GREY_TO_RED = ["#ddd8d2", "#f5b061", "#e2552d", "#a5152f", "#4d0a2a"]
 SHADES = 64
 # A column with more values is an identifier, and a legend for it would be no use.
@@ -70,6 +70,10 @@ class Colouring:
         if self.values is None or np.isnan(self.values[point]):
             return self.entries[self.codes[point]].name
         return f"{self.title} {number(self.values[point])}"
+
+
+def rgb(colour: str) -> tuple[int, ...]:
+    return tuple(bytes.fromhex(colour[1:]))
 
 
 def number(value: float) -> str:
@@ -185,7 +189,10 @@ def _with_missing(title: str, codes: np.ndarray, entries: list[Entry], missing: 
 @cache
 def _shades() -> list[Entry]:
     """High values stand out from the ground: viridis on the dark, and grey to red on the light."""
-    dark = pg.colormap.get("viridis").getLookupTable(0.08, 0.97, SHADES, alpha=False)
-    light = pg.ColorMap(None, GREY_TO_RED).getLookupTable(0, 1, SHADES, alpha=False)
-    pairs = zip(dark, light, strict=True)
-    return [Entry("", f"#{bytes(one).hex()}", f"#{bytes(other).hex()}") for one, other in pairs]
+    return [Entry("", *pair) for pair in zip(_ramp(VIRIDIS), _ramp(GREY_TO_RED), strict=True)]
+
+
+def _ramp(stops: list[str]) -> list[str]:
+    steps, channels = np.linspace(0, len(stops) - 1, SHADES), np.array([*map(rgb, stops)]).T
+    shades = np.transpose([np.interp(steps, range(len(stops)), values) for values in channels])
+    return [f"#{bytes(shade).hex()}" for shade in shades.round().astype(np.uint8)]

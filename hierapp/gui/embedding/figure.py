@@ -6,13 +6,12 @@ from collections.abc import Callable
 from math import ceil
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
-from PySide6.QtGui import QColor, QFont, QImage, QPainter
+from PySide6.QtGui import QColor, QFont, QPainter
 
-from hierapp.gui.embedding.canvas import onto, paint_pane_title
+from hierapp.gui.embedding.canvas import paint_pane
 from hierapp.gui.embedding.legend import SCALE_HEIGHT, listed, paint_scale
-from hierapp.gui.embedding.names import paint_names
 from hierapp.gui.embedding.panes import columns_for
-from hierapp.gui.embedding.picture import Pane, Picture
+from hierapp.gui.embedding.picture import Picture
 from hierapp.gui.embedding.raster import rasterise
 from hierapp.gui.theme import LIGHT
 
@@ -39,11 +38,13 @@ def figure(picture: Picture, view: QRectF) -> tuple[QSizeF, Callable[[QPainter],
         font = QFont(painter.font())
         font.setPixelSize(11)
         painter.setFont(font)
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.fillRect(QRectF(QPointF(), whole), QColor(LIGHT.canvas))
         for index, pane in enumerate(panes):
             row, column = divmod(index, columns)
             corner = QPointF(column * size.width(), row * size.height())
-            _paint_pane(painter, pane, view, QRectF(corner, size))
+            dots = rasterise(pane.dots, view, (size * RESOLUTION).toSize(), RESOLUTION)
+            paint_pane(painter, pane, dots, view, QRectF(corner, size), LIGHT)
         if colouring.scale:
             box = QRectF(right, MARGIN, KEY_WIDTH - MARGIN, SCALE_HEIGHT - MARGIN)
             paint_scale(painter, box, colouring, LIGHT)
@@ -54,15 +55,6 @@ def figure(picture: Picture, view: QRectF) -> tuple[QSizeF, Callable[[QPainter],
 
     whole = QSizeF(right + KEY_WIDTH * max(1, ceil(len(entries) / rows)), height)
     return whole, paint
-
-
-def _paint_pane(painter: QPainter, pane: Pane, view: QRectF, frame: QRectF) -> None:
-    width, height = round(frame.width() * RESOLUTION), round(frame.height() * RESOLUTION)
-    pixels = rasterise(pane.dots, view, width, height, RESOLUTION)[::-1].tobytes()
-    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-    painter.drawImage(frame, QImage(pixels, width, height, QImage.Format.Format_RGBA8888).copy())
-    paint_names(painter, pane.names, onto(view, frame), frame, LIGHT)
-    paint_pane_title(painter, pane, frame, LIGHT)
 
 
 def _paint_key(painter: QPainter, box: QRectF, name: str, colour: str) -> None:

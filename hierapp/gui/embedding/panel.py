@@ -202,5 +202,5 @@ class EmbeddingPanel(Placeholder):
         self._session.run(f"Remove {counted(selection.n_cells, 'cell')}", job)
 
     def _export(self) -> None:
-        size, paint = figure(self.picture, self.panes.canvases[0].box.viewRect())
+        size, paint = figure(self.picture, self.panes.canvases[0].view())
         export_figure(self._session, self, "Embedding", size, paint)

@@ -14,6 +14,9 @@ from hierapp.gui.embedding.canvas import Canvas
 from hierapp.gui.embedding.picture import Picture
 from hierapp.gui.session import Selection
 
+# Around the cloud, as a share of its size.
+PADDING = 0.06
+
 
 def columns_for(count: int, width: float, height: float) -> int:
     """The number that makes the panes largest."""
@@ -28,8 +31,8 @@ class Panes(QWidget):
         self._picture = picture
         self.canvases: list[Canvas] = []
         self.lasso_mode = False
-        # Until the user moves it, the view follows the cells.
-        self._fitted = True
+        # What the user chose to look at; until then the view follows the cells.
+        self._region: QRectF | None = None
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(2)
@@ -43,7 +46,8 @@ class Panes(QWidget):
         cloud = self._picture.cloud
         panes = self._picture.panes(theme.current()) if len(cloud) else []
         # Where no dataset has kept its place, the old view means nothing.
-        self._fitted |= not any(self._cloud.parts.get(n) is at for n, at in cloud.parts.items())
+        if not any(self._cloud.parts.get(name) is at for name, at in cloud.parts.items()):
+            self._region = None
         rearranged = len(panes) != len(self.canvases) or cloud is not self._cloud
         self._cloud = cloud
         while len(self.canvases) > len(panes):
@@ -55,12 +59,13 @@ class Panes(QWidget):
             canvas.hovered.connect(self.hovered)
             canvas.clicked.connect(self._click)
             canvas.lassoed.connect(self._lasso)
-            canvas.moved.connect(self._follow)
+            canvas.moved.connect(self._look_at)
         for canvas, pane in zip(self.canvases, panes, strict=True):
             canvas.show_pane(pane)
         if rearranged:
             self.set_lasso_mode(self.lasso_mode)
             self._arrange()
+            self._look_at(self._region)
 
     def set_lasso_mode(self, on: bool) -> None:
         self.lasso_mode = on
@@ -69,9 +74,7 @@ class Panes(QWidget):
             canvas.setCursor(Qt.CursorShape.CrossCursor if on else Qt.CursorShape.ArrowCursor)
 
     def fit(self) -> None:
-        self._fitted = True
-        for canvas in self.canvases:
-            canvas.box.setRange(QRectF(*self._picture.cloud.bounds))
+        self._look_at(None)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange()
@@ -83,17 +86,15 @@ class Panes(QWidget):
         for index, canvas in enumerate(self.canvases):
             self._grid.addWidget(canvas, *divmod(index, columns))
             canvas.show()
-        self._grid.activate()
-        if self._fitted:
-            self.fit()
-        else:
-            self._follow(self.canvases[0])
 
-    def _follow(self, leader: Canvas) -> None:
-        self._fitted = False
-        for canvas in self.canvases:
-            if canvas is not leader:
-                canvas.box.setRange(leader.box.viewRect(), padding=0)
+    def _look_at(self, region: QRectF | None) -> None:
+        self._region = region
+        if self.canvases:
+            whole = QRectF(*self._cloud.bounds)
+            pad = PADDING * max(whole.width(), whole.height())
+            whole.adjust(-pad, -pad, pad, pad)
+            for canvas in self.canvases:
+                canvas.look_at(region or whole, whole)
 
     def _click(self, point: int | None, adding: bool) -> None:
         """A cell stands for its type, or else for its novel group, or else for itself."""
@@ -108,8 +109,9 @@ class Panes(QWidget):
             session.select(Selection(cells=picture.group_at(point)))
 
     def _lasso(self, points: np.ndarray, adding: bool) -> None:
-        session = self._picture.session
-        cells = self._picture.cloud.cells(points)
-        for name, earlier in session.selection.cells.items() if adding else ():
-            cells[name] = np.union1d(earlier, cells.get(name, earlier))
-        session.select(Selection(cells=cells))
+        session, cloud = self._picture.session, self._picture.cloud
+        earlier = session.selection.cells if adding else {}
+        chosen = cloud.mask(earlier)
+        chosen[points] = True
+        # Cells of hidden datasets stay selected.
+        session.select(Selection(cells={**earlier, **cloud.cells(chosen)}))

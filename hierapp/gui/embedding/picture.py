@@ -9,14 +9,13 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtGui import QColor
 
 from hierapp.gui.embedding import colourings
 from hierapp.gui.embedding.cloud import Cloud, sources
-from hierapp.gui.embedding.colourings import GENE, TYPE, Choice, Colouring
+from hierapp.gui.embedding.colourings import GENE, TYPE, Choice, Colouring, rgb
 from hierapp.gui.embedding.joint import JointView
 from hierapp.gui.embedding.names import Name, place_names
-from hierapp.gui.embedding.raster import Dots
+from hierapp.gui.embedding.raster import OPAQUE, Dots
 from hierapp.gui.engine import Task
 from hierapp.gui.session import Session
 from hierapp.gui.theme import Roles
@@ -142,7 +141,7 @@ class Picture(QObject):
     def panes(self, roles: Roles) -> list[Pane]:
         """One pane, or one for each group of the split with all the other cells behind it."""
         entries, codes = self.colouring.entries, self.colouring.codes
-        palette = np.array([_rgb(entry.colour_in(roles)) for entry in entries])
+        palette = np.array([rgb(entry.colour_in(roles)) for entry in entries])
         # Cells with no value go behind and, as in scanpy, a gene's highest values in front.
         # Any other order would make a few cells look like many.
         layers = np.ones(len(entries), np.uint8)
@@ -150,7 +149,7 @@ class Picture(QObject):
             layers = layers.cumsum(dtype=np.uint8)
         layers[-1] = 0
         if (selected := self.selected()) is not None:
-            ground = np.array(_rgb(roles.canvas))
+            ground = np.array(rgb(roles.canvas))
             palette = np.concatenate([ground + FADED * (palette - ground), palette])
             layers = np.concatenate([layers, layers + 128])
             codes = codes + selected * np.int32(len(entries))
@@ -160,9 +159,11 @@ class Picture(QObject):
             points = np.concatenate([back, front[np.argsort(layer[front], kind="stable")]])
             painted = colours[points]
             painted[: len(back)] = _words(
-                np.mean([[_rgb(roles.raised)], [_rgb(roles.panel)]], axis=0)
+                np.mean([[rgb(roles.raised)], [rgb(roles.panel)]], axis=0)
             )
-            dots = Dots(self.cloud.x[points], self.cloud.y[points], painted, points, len(back))
+            chosen = 0 if selected is None else np.count_nonzero(selected[front])
+            x, y = self.cloud.x[points], self.cloud.y[points]
+            dots = Dots(x, y, painted, points, len(back), chosen)
             panes.append(Pane(title, dots, names))
         return panes
 
@@ -233,9 +234,5 @@ def _read_gene(
     return gene_names(project).get(gene, gene), gene_values(project, gene, progress)
 
 
-def _rgb(colour: str) -> tuple[int, ...]:
-    return tuple(bytes.fromhex(QColor(colour).name()[1:]))
-
-
-def _words(rgb: np.ndarray) -> np.ndarray:
-    return np.insert(rgb, 3, 255, axis=1).astype(np.uint8).view(np.uint32).ravel()
+def _words(channels: np.ndarray) -> np.ndarray:
+    return (channels.astype(np.uint32) @ np.array([1 << 16, 1 << 8, 1], np.uint32)) | OPAQUE

@@ -5,16 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QImage, QPainter, QPolygonF, QTransform
 
 OPAQUE = np.uint32(0xFF000000)
 MASK_PIXELS = 2048
+LARGEST_RADIUS = 3.5
 
 
 @dataclass(frozen=True, eq=False)
 class Dots:
-    """Later dots cover earlier ones. Colours are 32-bit words whose bytes are R, G, B and A."""
+    """Later dots cover earlier ones. Colours are opaque, as in `QColor.rgb`."""
 
     x: np.ndarray
     y: np.ndarray
@@ -22,33 +23,30 @@ class Dots:
     # Each dot's point in the cloud. The first `backdrop` dots are only there for orientation.
     points: np.ndarray
     backdrop: int = 0
+    # How many dots, at the end, are selected.
+    selected: int = 0
 
 
 def rasterise(
-    dots: Dots, view: QRectF, width: int, height: int, ratio: float = 1.0, most: int | None = None
-) -> np.ndarray:
-    """Height x width x RGBA, with row 0 at the view's least y. `ratio` is pixels to a point."""
-    step = len(dots.x) // most + 1 if most else 1
-    columns, rows, seen = _pixels(dots.x[::step], dots.y[::step], view, width, height)
-    colours = dots.colours[::step][seen]
+    dots: Dots, view: QRectF, size: QSize, ratio: float = 1.0, most: int | None = None
+) -> QImage:
+    """`ratio` is pixels to a point. Of more than `most` dots in view, a sample is drawn."""
+    seen = _in_view(dots.x, dots.y, view)
+    behind, unselected = np.searchsorted(seen, [dots.backdrop, len(dots.x) - dots.selected])
     # The backdrop counts for less, so that the dots that matter do not shrink for its sake.
-    crowd = step * (len(seen) - 0.7 * np.searchsorted(seen, dots.backdrop / step))
-    room = (width * height / (crowd + 1)) ** 0.5
-    radius = float(np.clip(0.24 * room, 0.5, 3.5 * ratio))
-    reach = int(radius + 0.49)
-    image = np.zeros((height + 2 * reach, width + 2 * reach), np.uint32)
-    flat, centres = image.ravel(), (rows + reach) * image.shape[1] + columns + reach
-    down, across = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1)
-    offsets = down * image.shape[1] + across
-    cover = np.clip(radius + 0.5 - np.hypot(down, across), 0, 1)
-    # The soft rims go first, so that they show against the ground and never over another dot.
-    for at in np.argsort(cover):
-        if 0.1 < cover[at] < 0.9:
-            flat[centres + offsets[at]] = colours & ~OPAQUE | np.uint32(int(255 * cover[at]) << 24)
-    core = offsets[cover >= 0.9]
-    flat[(centres[:, None] + core).ravel()] = np.repeat(colours, len(core))
-    cropped = np.ascontiguousarray(image[reach : reach + height, reach : reach + width])
-    return cropped.view(np.uint8).reshape(height, width, 4)
+    room = (size.width() * size.height() / (len(seen) - 0.7 * behind + 1)) ** 0.5
+    radius = float(np.clip(0.24 * room, 0.5, LARGEST_RADIUS * ratio))
+    # A few selected cells must not be lost among a million.
+    lifted = max(radius, LARGEST_RADIUS * ratio * (len(seen) - unselected + 1) ** -0.15)
+    margin = int(lifted) + 2
+    image = np.zeros((size.height() + 2 * margin, size.width() + 2 * margin), np.uint32)
+    for some, reach in ((seen[:unselected], radius), (seen[unselected:], lifted)):
+        some = some[:: len(some) // most + 1] if most else some
+        columns, rows = _pixels(dots.x[some], dots.y[some], view, size)
+        centres = (size.height() - 1 + margin - rows) * image.shape[1] + columns + margin
+        _stamp(image, centres, dots.colours[some], reach)
+    whole = QImage(image.data, *image.shape[::-1], QImage.Format.Format_ARGB32)
+    return whole.copy(margin, margin, size.width(), size.height())
 
 
 def enclosed(dots: Dots, outline: QPolygonF) -> np.ndarray:
@@ -65,25 +63,45 @@ def enclosed(dots: Dots, outline: QPolygonF) -> np.ndarray:
         painter.drawPolygon(
             stretch.map(outline.translated(-box.topLeft())), Qt.FillRule.WindingFill
         )
-    front = slice(dots.backdrop, None)
-    columns, rows, seen = _pixels(dots.x[front], dots.y[front], box, MASK_PIXELS, MASK_PIXELS)
-    inside = np.frombuffer(mask.constBits(), np.uint8)[rows * MASK_PIXELS + columns] > 0
-    return dots.points[front][seen[inside]]
+    seen = dots.backdrop + _in_view(dots.x[dots.backdrop :], dots.y[dots.backdrop :], box)
+    columns, rows = _pixels(dots.x[seen], dots.y[seen], box, mask.size())
+    painted = np.frombuffer(mask.constBits(), np.uint8)
+    return dots.points[seen[painted.take(rows * MASK_PIXELS + columns, mode="clip") > 0]]
 
 
 def nearest_point(dots: Dots, x: float, y: float, reach: float) -> int | None:
     xs, ys = dots.x[dots.backdrop :], dots.y[dots.backdrop :]
-    near = np.flatnonzero((np.abs(xs - x) <= reach) & (np.abs(ys - y) <= reach))
+    near = _in_view(xs, ys, QRectF(x - reach, y - reach, 2 * reach, 2 * reach))
     if not len(near):
         return None
     return int(dots.points[dots.backdrop + near[np.argmin(np.hypot(xs[near] - x, ys[near] - y))]])
 
 
+def _in_view(x: np.ndarray, y: np.ndarray, view: QRectF) -> np.ndarray:
+    return np.flatnonzero(
+        (x > view.left()) & (x < view.right()) & (y > view.top()) & (y < view.bottom())
+    )
+
+
 def _pixels(
-    x: np.ndarray, y: np.ndarray, view: QRectF, width: int, height: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The column, row and position of each point that is in view."""
-    columns = (x - view.left()) * (width / view.width())
-    rows = (y - view.top()) * (height / view.height())
-    seen = np.flatnonzero((columns >= 0) & (columns < width) & (rows >= 0) & (rows < height))
-    return columns[seen].astype(np.intp), rows[seen].astype(np.intp), seen
+    x: np.ndarray, y: np.ndarray, view: QRectF, size: QSize
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each point's column, and its row counted from the view's least y."""
+    columns = (x - view.left()) * (size.width() / view.width())
+    rows = (y - view.top()) * (size.height() / view.height())
+    return columns.astype(np.int32), rows.astype(np.int32)
+
+
+def _stamp(image: np.ndarray, centres: np.ndarray, colours: np.ndarray, radius: float) -> None:
+    flat, reach = image.ravel(), int(radius + 0.49)
+    down, across = np.mgrid[-reach : reach + 1, -reach : reach + 1].reshape(2, -1)
+    offsets = down * image.shape[1] + across
+    cover = np.clip(radius + 0.5 - np.hypot(down, across), 0, 1)
+    # Soft rims show against the ground, and never over another dot.
+    for at in np.argsort(-cover):
+        if 0.1 < cover[at] < 0.9:
+            rim = centres + offsets[at]
+            bare = flat[rim] == 0
+            flat[rim[bare]] = colours[bare] & ~OPAQUE | np.uint32(int(255 * cover[at]) << 24)
+    core = offsets[cover >= 0.9]
+    flat[(centres[:, None] + core).ravel()] = np.repeat(colours, len(core))

@@ -50,11 +50,11 @@ def centre_of(panel, kind, name=FINE):
 
 
 def drag(qtbot, canvas, corners, keys=Keys.NoModifier):
-    qtbot.mousePress(canvas.viewport(), LEFT, keys, corners[0])
+    qtbot.mousePress(canvas, LEFT, keys, corners[0])
     for corner in corners[1:]:
         qtbot.wait(15)
-        qtbot.mouseMove(canvas.viewport(), corner)
-    qtbot.mouseRelease(canvas.viewport(), LEFT, keys, corners[-1])
+        qtbot.mouseMove(canvas, corner)
+    qtbot.mouseRelease(canvas, LEFT, keys, corners[-1])
 
 
 def pick(qtbot, combo, text):
@@ -98,10 +98,10 @@ def test_the_lasso_selects_exactly_the_cells_inside(panel, session, qtbot, drawn
 
 def test_hovering_names_a_cell_and_a_click_selects_its_type(panel, session, qtbot, drawn):
     session.hide(frozenset({COARSE, MEDIUM, SAMPLE}))
-    viewport, centre = panel.panes.canvases[0].viewport(), centre_of(panel, "Memory B")
-    qtbot.mouseMove(viewport, centre)
+    canvas, centre = panel.panes.canvases[0], centre_of(panel, "Memory B")
+    qtbot.mouseMove(canvas, centre)
     qtbot.waitUntil(lambda: panel.readout.text().startswith(f"Memory B · {FINE} · cell-"))
-    qtbot.mouseClick(viewport, LEFT, pos=centre)
+    qtbot.mouseClick(canvas, LEFT, pos=centre)
     assert session.selection.nodes == {node_named(drawn, "Memory B")}
     assert [item.text(0) for item in panel.legend.rows.selectedItems()] == ["Memory B"]
     assert panel.picture.selected().sum() == 80
@@ -109,7 +109,7 @@ def test_hovering_names_a_cell_and_a_click_selects_its_type(panel, session, qtbo
 
 def test_a_click_on_a_novel_cell_selects_its_group(panel, session, qtbot, drawn):
     centre = centre_of(panel, "Mast cell", SAMPLE)
-    qtbot.mouseClick(panel.panes.canvases[0].viewport(), LEFT, pos=centre)
+    qtbot.mouseClick(panel.panes.canvases[0], LEFT, pos=centre)
     truth = drawn.datasets[SAMPLE].column(TRUTH).texts()[session.selection.cells[SAMPLE]]
     assert (truth == "Mast cell").sum() > max(50, 0.9 * len(truth))
 
@@ -119,20 +119,20 @@ def test_side_by_side_panes_pan_and_zoom_together(panel, qtbot, drawn):
     first, *_, last = panel.panes.canvases
     assert [canvas.pane.title for canvas in panel.panes.canvases] == [COARSE, MEDIUM, FINE, SAMPLE]
     assert len(last.pane.dots.points) - last.pane.dots.backdrop == drawn.datasets[SAMPLE].n_cells
-    before, at = last.box.viewRect(), QPointF(90, 90)
+    before, at = last.view(), QPointF(90, 90)
     phase, still = Qt.ScrollPhase.NoScrollPhase, Qt.MouseButton.NoButton
-    on_screen = first.viewport().mapToGlobal(at)
+    on_screen = first.mapToGlobal(at)
     turn = QWheelEvent(
         at, on_screen, QPoint(), QPoint(0, 240), still, Keys.NoModifier, phase, False
     )
-    QApplication.sendEvent(first.viewport(), turn)
-    zoomed = last.box.viewRect()
+    QApplication.sendEvent(first, turn)
+    zoomed = last.view()
     assert zoomed.width() < 0.8 * before.width()
     drag(qtbot, first, [QPoint(50, 50), QPoint(80, 50), QPoint(120, 50)])
-    assert last.box.viewRect().left() < zoomed.left()
-    assert last.box.viewRect().left() == pytest.approx(first.box.viewRect().left(), abs=0.2)
+    assert last.view().left() < zoomed.left()
+    assert last.view().left() == pytest.approx(first.view().left(), abs=0.2)
     qtbot.keyClick(first, Qt.Key.Key_Home)
-    assert last.box.viewRect().width() == pytest.approx(before.width())
+    assert last.view().width() == pytest.approx(before.width())
 
 
 def test_every_colouring_accounts_for_every_cell(panel, drawn):
@@ -218,7 +218,7 @@ def test_a_pca_shows_until_the_layout_which_is_no_undo_step(panel, session, sett
 @pytest.mark.parametrize("suffix", ["png", "svg", "pdf"])
 def test_the_figure_has_the_points_and_the_names(panel, tmp_path, drawn, suffix):
     path = tmp_path / f"figure.{suffix}"
-    save_figure(path, *figure(panel.picture, panel.panes.canvases[0].box.viewRect()))
+    save_figure(path, *figure(panel.picture, panel.panes.canvases[0].view()))
     if suffix == "png":
         image = QImage(str(path))
         plot = np.frombuffer(image.constBits(), np.uint32).reshape(image.height(), -1)[:, :1800]
