@@ -1,3 +1,4 @@
+import anndata
 import pytest
 
 from hierapp.io.readers.genes import identify
@@ -12,6 +13,9 @@ from hierapp.io.readers.genes import identify
         ),
         ("TP53", ["Trp53", "TRP53", "ENSMUSG00000059552", "ENSG00000141510_TP53", "GRCh38_TP53"]),
         ("CXCL8", ["IL8", "il8"]),
+        ("CCL5", ["CCL5", "ENSG00000271503", "ENSG00000161570"]),
+        ("LINC01409", ["RP11-206L10.9", "RP11.206L10.9", "ENSG00000237491"]),
+        ("ENSG00000228327", ["RP11-206L10.2", "ENSG00000228327"]),
         ("INS", ["Ins2"]),
         ("HLA-DRA", ["HLA.DRA"]),
         ("MT-CO1", ["mt-Co1"]),
@@ -45,6 +49,18 @@ def test_ids_stand_in_for_lost_names_only():
     assert identify(["", "2-Sep", "RP11-1.2"], ids).keys == ["CD4", "SEPTIN2", "RP11-1.2"]
 
 
+def test_a_clone_name_is_read_by_the_release_of_its_file():
+    in_grch37, in_release_93 = ["RP11-206L10.9", "RP11-54O7.18"], ["AL669831.5", "AL645608.8"]
+    assert identify(["AL627309.1", *in_grch37]).keys[0] == "ENSG00000237683"
+    assert identify(["AL627309.1", *in_release_93]).keys[0] == "ENSG00000238009"
+
+
+@pytest.mark.parametrize("name", ["zheng2017_sorted", "kang2018_ctrl_8donors"])
+def test_a_real_file_has_the_same_genes_by_symbol_and_by_id(shared, name):
+    genes = anndata.read_h5ad(shared / "data" / f"{name}.h5ad", backed="r").var
+    assert identify(list(genes["ensembl_id"])).keys == identify(list(genes.index)).keys
+
+
 def test_dates_are_pointed_out():
-    (note,) = identify(["CD4", "2-Sep", "Mar-01", "2021-03-02 00:00:00", "RP11-34P13.7"]).notes
+    (note,) = identify(["CD4", "2-Sep", "Mar-01", "2021-03-02 00:00:00", "RP11-1.2"]).notes
     assert "dates" in note and "3 (2-Sep, Mar-01, " in note
