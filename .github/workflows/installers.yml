@@ -14,7 +14,7 @@ jobs:
       fail-fast: false
       matrix:
         # A frozen application runs only on systems at least as new as the one that built it.
-        os: [ubuntu-22.04, windows-2022, macos-14]
+        os: [ubuntu-22.04, windows-2022, macos-15]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 90
     env:
