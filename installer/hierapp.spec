@@ -5,6 +5,8 @@ from pathlib import Path
 
 from PyInstaller.utils.hooks import collect_submodules, copy_metadata
 
+# On macOS this also makes every libomp.dylib the same. That matters, since PyInstaller points all
+# libraries at whichever it meets first, and scikit-learn's own is older than faiss needs.
 from hierapp import __version__
 
 ROOT = Path(SPECPATH).parent
@@ -25,6 +27,7 @@ analysis = Analysis(
     datas=[
         (str(ROOT / "resources"), "hierapp/resources"),
         (str(ROOT / "docs"), "hierapp/manual"),
+        (str(ROOT / "hierapp/gui/selftest/samples.zip"), "hierapp/gui/selftest"),
         # Several of them look their own version up as they are imported.
         *copy_metadata("hierapp", recursive=True),
     ],

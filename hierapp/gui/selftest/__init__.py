@@ -13,24 +13,21 @@ import numpy as np
 from PySide6.QtCore import QEventLoop, QSettings, QTimer, qInstallMessageHandler
 
 from hierapp.gui.application import Application, open_window
-from hierapp.gui.datasets.commands import ANNOTATE
+from hierapp.gui.datasets.commands import ANNOTATE, EXTEND, REFINE, Command
 from hierapp.gui.datasets.job_dialog import JobDialog
 from hierapp.gui.manual import read_pages
+from hierapp.gui.selftest.formats import Check, check_exports, check_readers
 from hierapp.gui.session import Session
 from hierapp.gui.window import MainWindow
-from hierapp.io.exports.formats import FORMATS
-from hierapp.io.reading import read_dataset
 from hierapp.jobs.cell_evidence import contrast
-from hierapp.jobs.example import CELLS, FINE, SAMPLE, UNSEEN_TYPE
-from hierapp.jobs.export import export
+from hierapp.jobs.example import ADDED_TYPE, CELLS, COARSE, FINE, LATER, SAMPLE, UNSEEN_TYPE
 from hierapp.model.annotation import Status
 from hierapp.model.errors import UserError
 from hierapp.model.project import Project
-from hierapp.model.tree import Label
+from hierapp.model.tree import ROOT, Label
 from hierapp.science.simulation import BLOOD, TRUTH
 
 SECONDS_PER_STEP = 600
-Check = tuple[str, bool]
 
 
 def run() -> int:
@@ -74,40 +71,36 @@ def journey(window: MainWindow, path: Path) -> Iterator[Check]:
             raise UserError(f"The self-test failed. {problems[0]}")
         return session.project
 
-    def annotate() -> None:
-        ANNOTATE.ask(session, window, [SAMPLE])
+    def choose(command: Command, name: str) -> None:
+        command.ask(session, window, [name])
         for dialog in window.findChildren(JobDialog):
-            dialog.go.click()
+            if dialog.isVisible():
+                dialog.go.click()
 
     yield "the tree has the simulated lineages", has_true_lineages(step(files.open_example))
-    saved = step(annotate)
+    tree = step(lambda: choose(EXTEND, LATER)).tree
+    added = tree[tree.node_of[Label(LATER, ADDED_TYPE)]]
+    yield "a later study adds its new type", added.parent == ROOT and len(added.labels) == 1
+    right = np.mean(_rightly_typed(step(lambda: choose(REFINE, COARSE)), COARSE))
+    yield f"{right:.1%} of the coarse labels are refined rightly", bool(right >= 0.9)
+    saved = step(lambda: choose(ANNOTATE, SAMPLE))
     yield from mark_annotation(saved)
     panel = window.workspace.embedding
     drawn = saved.layouts.keys() == saved.embeddings.keys() and panel.panes.canvases
     yield (
         "the cells are laid out and drawn",
-        bool(drawn and panel.panes.canvases[0].image.image.any()),
+        bool(drawn and any(panel.panes.canvases[0].image.constBits())),
     )
     step(lambda: files.save_to(path))
     yield "the project is saved and closed", not step(files.new).datasets
     yield "it reopens as it was saved", _shows_the_same(saved, step(lambda: files.open(path)))
-    yield from check_libraries(saved, path.parent)
+    yield from check_differences(saved)
+    yield from check_exports(session.project, SAMPLE, path.parent)
+    yield from check_readers(path.parent)
     yield "the manual is installed", bool(read_pages())
 
 
-def check_libraries(project: Project, folder: Path) -> Iterator[Check]:
-    """Reaches the libraries that load late, which a frozen application could be missing."""
-    targets = {
-        key: folder / (key if kind.fills_folder(1) else key + kind.suffix)
-        for key, kind in FORMATS.items()
-    }
-    written = export(project, targets, [SAMPLE])
-    yield "every export is written", all(path.stat().st_size for path in written)
-    sample, reread = project.datasets[SAMPLE], read_dataset(targets["h5ad"])
-    yield (
-        "the exported cells read back",
-        (reread.cells, reread.genes) == (sample.cells, sample.genes),
-    )
+def check_differences(project: Project) -> Iterator[Check]:
     annotation = project.annotations[SAMPLE]
     novel = annotation.status == Status.NOVEL
     found = contrast(project, {SAMPLE: np.flatnonzero(novel)}, {SAMPLE: np.flatnonzero(~novel)})
@@ -127,13 +120,18 @@ def has_true_lineages(project: Project) -> bool:
 
 
 def mark_annotation(project: Project) -> Iterator[Check]:
-    annotation, truth = project.annotations[SAMPLE], project.datasets[SAMPLE].column(TRUTH)
-    nodes = np.array([project.tree.node_of.get(Label(FINE, text), -1) for text in truth.values])
-    unseen, novel = truth.texts() == UNSEEN_TYPE, annotation.status == Status.NOVEL
-    right = np.mean(((annotation.node == nodes[truth.codes]) & ~novel)[~unseen])
+    unseen = project.datasets[SAMPLE].column(TRUTH).texts() == UNSEEN_TYPE
+    novel = project.annotations[SAMPLE].status == Status.NOVEL
+    right = np.mean(_rightly_typed(project, SAMPLE)[~unseen])
     yield f"{right:.1%} of the cells of known types are assigned rightly", bool(right >= 0.9)
     caught = np.mean(novel[unseen])
     yield f"{caught:.1%} of the cells of the unseen type are called novel", bool(caught >= 0.8)
+
+
+def _rightly_typed(project: Project, name: str) -> np.ndarray:
+    annotation, truth = project.annotations[name], project.datasets[name].column(TRUTH)
+    nodes = np.array([project.tree.node_of.get(Label(FINE, text), -1) for text in truth.values])
+    return (annotation.node == nodes[truth.codes]) & (annotation.status != Status.NOVEL)
 
 
 def _tell(kind: object, context: object, message: str) -> None:
