@@ -2,27 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
+from hierapp.gui.arrival import Arrival
 from hierapp.gui.engine import Engine, Task
 from hierapp.gui.session import Session
 from hierapp.io.bundle import ProjectFile
+from hierapp.io.bundle.awaited import without_unread
 from hierapp.io.recovery import Recovery
-from hierapp.model.errors import UserError
+from hierapp.model.errors import Cancelled, UserError
 from hierapp.model.progress import Progress
 from hierapp.model.project import Event, Project
 
 Failed = Callable[[Exception], object]
 
 
-class Document(QObject):
-    """Every edit extends the history, so the history's identity tells snapshots apart."""
+@dataclass(frozen=True)
+class Version:
+    """Tells snapshots apart without holding on to them: all but a layout extends the history."""
 
+    history: tuple[Event, ...]
+    layouts: Mapping[str, object]
+
+    @classmethod
+    def of(cls, project: Project) -> Version:
+        return cls(project.history, project.layouts)
+
+    def covers(self, project: Project) -> bool:
+        drawn = (self.layouts.get(name) is layout for name, layout in project.layouts.items())
+        return project.history is self.history and all(drawn)
+
+
+class Document(QObject):
     changed = Signal()
 
     def __init__(self, session: Session, recovery_folder: Path | None) -> None:
@@ -31,17 +48,29 @@ class Document(QObject):
         self._engine = Engine(session)
         self._file: ProjectFile | None = None
         self._recovery = Recovery(recovery_folder)
-        self._saved: tuple[Event, ...] | None = session.project.history
-        self._kept = self._saved
+        self._kept = Version.of(session.project)
+        self._saved: Version | None = self._kept
         self._keeping: Task | None = None
         self._can_keep = True
         # The openings and saves that the user is waiting for.
         self.tasks: list[Task] = []
+        self._stopping: set[Task] = set()
+        self.arrival = Arrival(session, self._give_up_counts)
+        self.arrival.changed.connect(self.changed)
         session.project_changed.connect(self._follow)
 
     @property
     def modified(self) -> bool:
-        return self._session.project.history is not self._saved
+        project, saved = self._session.project, self._saved
+        if saved is None or project.history is not saved.history:
+            return True
+        # A layout alone is worth saving only where there is a file that lacks it.
+        return self._file is not None and not saved.covers(project)
+
+    @property
+    def current(self) -> Task | None:
+        """The file work to show, and to cancel."""
+        return next((task for task in self.tasks if task not in self._stopping), self.arrival.task)
 
     @property
     def name(self) -> str:
@@ -54,12 +83,29 @@ class Document(QObject):
 
         def end(callback: Callable[[Any], object], outcome: object) -> None:
             self.tasks.remove(task)
+            self._stopping.discard(task)
             self.changed.emit()
-            callback(outcome)
+            if not isinstance(outcome, Cancelled):
+                callback(outcome)
 
-        task = self._engine.submit(Task(work, partial(end, done), partial(end, failed)))
+        def hear(stage: str, share: float) -> None:
+            if task in self._stopping:
+                raise Cancelled
+            task.hear(stage, share)
+
+        task = Task(lambda _: work(Progress(hear)), partial(end, done), partial(end, failed))
+        task.stage = "Waiting for the disk"
         self.tasks.append(task)
+        self._engine.submit(task)
         self.changed.emit()
+
+    def cancel(self) -> None:
+        """Unlike a job, a save that finishes before it hears of this still counts as done."""
+        if (task := self.current) in self.tasks:
+            self._stopping.add(task)
+            self.changed.emit()
+        elif task:
+            self.arrival.cancel()
 
     def adopt(
         self,
@@ -72,15 +118,17 @@ class Document(QObject):
         """Gives up the open project, with its unsaved work, for this one."""
         self._in_background(partial(_let_go, self._file, self._recovery))
         self._file, self._recovery = file, recovery or Recovery(self._folder)
-        self._saved, self._kept = project.history if saved else None, project.history
+        self._kept = Version.of(project)
+        self._saved = self._kept if saved else None
         self._session.path = file.path if file else None
         self._session.reset(project)
+        self.arrival.start(file.awaited if file else [])
         if file:
             self.perform(lambda _: _is_locked_out(file), self._warn_of_lock, self._session.fail)
 
     def mark_saved(self) -> None:
         """For a project that can be had again, and so is not worth asking about."""
-        self._saved = self._session.project.history
+        self._saved = Version.of(self._session.project)
         self._keep()
 
     def save(self, path: Path | None, then: Callable[[], object], failed: Failed) -> None:
@@ -102,7 +150,7 @@ class Document(QObject):
         def done(_: None) -> None:
             if self._file and self._file is not file:
                 self._in_background(self._file.close)
-            self._file, self._saved, self._session.path = file, project.history, file.path
+            self._file, self._saved, self._session.path = file, Version.of(project), file.path
             self._keep()
             then()
 
@@ -113,14 +161,26 @@ class Document(QObject):
         self._in_background(partial(_let_go, self._file, self._recovery))
         self._engine.finish()
 
+    def _give_up_counts(self) -> None:
+        """The project is then untitled, so that no save takes the counts out of its file."""
+
+        def give_up(_: None) -> None:
+            if (file := self._file) and file.awaited:
+                self._file = self._saved = self._session.path = None
+                self._in_background(file.close)
+                self._session.edit("Go on without unread counts", without_unread)
+                self._keep()
+
+        self.perform(lambda _: None, give_up, self._session.fail)
+
     def _follow(self) -> None:
-        if self._session.project.history is not self._kept:
+        if not self._kept.covers(self._session.project):
             self._keep()
         self.changed.emit()
 
     def _keep(self) -> None:
         project = self._session.project
-        self._kept = project.history
+        self._kept = Version.of(project)
         if self._keeping:
             self._keeping.cancel()
         keep = partial(self._recovery.keep, project, self._file)

@@ -17,7 +17,7 @@ from hierapp.gui.session import Session
 from hierapp.io import writing
 from hierapp.model.errors import UserError
 
-LIBRARIES = ("PySide6", "pyqtgraph", "numpy", "scipy", "torch", "faiss", "h5py", "sklearn")
+LIBRARIES = ("PySide6", "numpy", "scipy", "torch", "faiss", "h5py", "sklearn")
 
 
 def describe(error: BaseException) -> str:

@@ -14,6 +14,7 @@ from hierapp.gui.document import Document
 from hierapp.gui.questions import ask, choose_files
 from hierapp.gui.session import Notice, Session
 from hierapp.io.bundle import SUFFIX, Damaged, ProjectFile
+from hierapp.io.bundle.awaited import Unread
 from hierapp.io.recovery import Recovery
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
@@ -54,7 +55,7 @@ class Files(QObject):
     def open(self, path: Path) -> None:
         def read(progress: Progress) -> tuple[Project, ProjectFile]:
             file = ProjectFile(path)
-            return file.load(progress), file
+            return file.load(progress, hurried=True), file
 
         self._replace_with(read)
 
@@ -98,7 +99,9 @@ class Files(QObject):
             then()
 
         def failed(error: Exception) -> None:
-            if isinstance(error, UserError):
+            if isinstance(error, Unread):
+                self.document.arrival.explain(error)
+            elif isinstance(error, UserError):
                 self._session.report(str(error), Action("Save as…", self.save_as))
             else:
                 self._session.fail(error)

@@ -72,8 +72,7 @@ class Recovery:
         self._lock.take()
         held = self._stock if self.path.exists() else None
         origin = [str(file.path), file.revision] if file and file.revision else None
-        # A file that has vanished or changed can no longer be relied on to lend.
-        lent = file.stock if file and _is_unchanged(file) else {}
+        lent = _lendable(file) if file else {}
         packed = snapshot.pack(project, held or {}, lent, SILENT, origin=origin)
         opening = (
             database.creating(self.path, 0o600) if held is None else database.updating(self.path)
@@ -124,7 +123,9 @@ def _origin(source: database.Database) -> tuple[Path, str] | None:
     return None
 
 
-def _is_unchanged(file: ProjectFile) -> bool:
+def _lendable(file: ProjectFile) -> snapshot.Stock:
     with suppress(UserError, Malformed), database.reading(file.path) as source:
-        return source.revision() == file.revision
-    return False
+        if source.revision() == file.revision:
+            return file.stock
+    # A file that has vanished or changed is relied on only for what can be had nowhere else.
+    return {id(value): file.stock[id(value)] for value in file.awaited}

@@ -46,6 +46,18 @@ def explaining(path: Path) -> Iterator[None]:
         raise cannot_write(path, CAUSES.get(error.errno or 0, other)) from error
 
 
+def require_space(path: Path, n_bytes: int) -> None:
+    """Call before writing this much to `path`."""
+    with suppress(OSError):
+        disk = shutil.disk_usage(path.parent)
+        if disk.total and n_bytes > disk.free:  # Some shares give no figures.
+            raise cannot_write(
+                path,
+                f"it needs {-(-n_bytes // 10**6):,} MB, and the disk has "
+                f"{disk.free // 10**6:,} MB free. Free some space, or choose another disk",
+            )
+
+
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Call before the work, so that none is wasted on a file that cannot be written."""
     sources, taken = list(inputs), set()

@@ -1,18 +1,24 @@
 import shutil
+import sqlite3
 import threading
+from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMessageBox
 
+from hierapp.gui import arrival
 from hierapp.gui.session import Session
 from hierapp.gui.window import MainWindow
 from hierapp.io import bundle
+from hierapp.io.bundle import chunks
 from hierapp.io.recovery import Recovery
 from hierapp.model import edits
 from hierapp.model.project import Project
 from hierapp.model.tree import ROOT
 from hierapp.science.simulation import Tissue
+from tests.io.handmade import contents, handmade
 
 SMALL = Project().with_dataset(Tissue(n_genes=60).sample("Small", {"CD4 T": 20}))
 
@@ -187,3 +193,108 @@ def test_an_offer_that_is_not_taken_up_is_kept(window, settle, tmp_path):
     assert window.banners.isVisible()
     window.shut_down()
     assert old.path.exists()
+
+
+@pytest.fixture
+def gate(monkeypatch):
+    """Holds back the counts of whatever is opened, until it is set."""
+    gate, fetch = threading.Event(), arrival.fetch
+
+    def slowly(values, progress):
+        while not gate.wait(0.01):
+            progress(0)
+        fetch(values, progress)
+
+    monkeypatch.setattr(arrival, "fetch", slowly)
+    return gate
+
+
+@pytest.fixture
+def opening(window, session, gate, qtbot, tmp_path):
+    """A project that shows, and has been edited, while its counts are still in its file."""
+    bundle.save(SMALL, path := tmp_path / "atlas.hier")
+    with qtbot.waitSignal(session.project_replaced):
+        window.files.open(path)
+    add_type(session)
+    qtbot.waitUntil(lambda: any((tmp_path / "recovery").glob("*.hier")))
+    return path
+
+
+def test_a_save_while_counts_arrive_leaves_them_for_undo(window, session, opening, gate, qtbot):
+    session.edit("Remove", lambda project: edits.remove_dataset(project, "Small"))
+    with qtbot.waitSignal(window.files.saved):
+        window.files.save()
+    assert not bundle.load(opening).datasets
+    session.undo_stack.undo()
+    assert contents(session.project.datasets) == contents(SMALL.datasets)
+
+
+def test_a_drive_that_goes_while_counts_arrive(window, session, opening, gate, settle, press):
+    away = opening.rename(opening.with_name("away"))
+    gate.set()
+    add_type(session, "Later")
+    settle()
+    (notice,) = session.notices
+    assert "counts of Small are not read yet" in notice
+    away.rename(opening)
+    (kept,) = opening.with_name("recovery").glob("*.hier")
+    restored, _ = Recovery(kept.parent, kept.name).restore()
+    assert contents(restored) == contents(session.project)
+    assert types(restored) == ["T", "Later"]
+
+
+def test_once_counts_have_arrived_the_drive_may_go(session, path):
+    path.unlink()
+    assert contents(session.project.datasets) == contents(SMALL.datasets)
+
+
+def test_counts_found_damaged_after_opening_cost_no_edit(
+    window, session, opening, gate, settle, press, choose_file
+):
+    name = chunks.name_of(SMALL.datasets["Small"].counts.blocks[0].values)
+    with closing(sqlite3.connect(opening, isolation_level=None)) as connection:
+        connection.execute("UPDATE chunks SET data = zeroblob(9) WHERE name = ?", [name])
+    gate.set()
+    settle()
+    assert "atlas.hier is damaged" in session.notices[0]
+    press(window.banners, "Try again")
+    window.files.save()
+    settle()
+    assert window.isWindowModified()
+    press(window.banners, "Go on without them")
+    settle()
+    window.files.save()
+    choose_file(opening.with_name("rescued.hier"))
+    settle()
+    rescued = bundle.load(opening.with_name("rescued.hier"))
+    assert (types(rescued), rescued.datasets["Small"].counts) == (["T"], None)
+
+
+@pytest.mark.parametrize("saving", [False, True], ids=["opening", "saving"])
+def test_cancel_leaves_all_as_it_was(window, session, path, settle, press, monkeypatch, saving):
+    def endless(*arguments, **options):
+        while not threading.Event().wait(0.01):
+            arguments[-1](0)
+
+    monkeypatch.setattr(bundle.ProjectFile, "save" if saving else "load", endless)
+    if saving:
+        add_type(session)
+        window.files.save(then=window.shut_down)
+    else:
+        window.files.open(path.with_name("other.hier"))
+    before = session.project
+    press(window.status, "Cancel")
+    settle()
+    assert (session.project, session.path, session.notices) == (before, path, [])
+    assert (window.isVisible(), window.isWindowModified()) == (True, saving)
+
+
+def test_a_layout_that_the_file_lacks_is_unsaved_work(window, session, settle, tmp_path):
+    session.edit("Add data", lambda _: replace(handmade(), layouts={}))
+    window.files.save_to(path := tmp_path / "atlas.hier")
+    settle()
+    assert window.isWindowModified()
+    window.files.save()
+    settle()
+    assert not window.isWindowModified()
+    assert contents(bundle.load(path).layouts) == contents(session.project.layouts) != []

@@ -7,11 +7,12 @@ from dataclasses import fields, is_dataclass, replace
 import numpy as np
 import pytest
 
+from hierapp.io.bundle.awaited import Awaited
 from hierapp.model.annotation import Annotation, NovelGroup
 from hierapp.model.categories import Categories
 from hierapp.model.counts import Counts
 from hierapp.model.dataset import Dataset
-from hierapp.model.project import Event, Project
+from hierapp.model.project import Event, Project, WayBack
 from hierapp.model.reference import Embedding, Matches, Reference, Summary
 from hierapp.model.settings import AnnotateSettings, BuildSettings
 from hierapp.model.tree import Evidence, Label, Node, Tree
@@ -34,6 +35,7 @@ def handmade():
         Node(4, FORMULA, 0, (Label(STUDY, FORMULA),)),
     )
     weights = {"encoder": random.normal(size=(N_GENES, 4)).astype(np.float32)}
+    way_back = WayBack((), (), {STUDY: np.array([[0, 3, 3]], np.int32), SAMPLE: None})
     project = Project(
         {STUDY: study, SAMPLE: dataset(SAMPLE, random)},
         Reference("0123456789abcdef", study.genes, weights, BuildSettings(seed=7)),
@@ -42,7 +44,7 @@ def handmade():
         {STUDY: types},
         {name: embedding(random) for name in (STUDY, SAMPLE)},
         {name: random.normal(size=(N_CELLS, 2)).astype(np.float32) for name in (STUDY, SAMPLE)},
-        history=(Event(f"Annotate {SAMPLE}", "mlindqvist", "2026-03-01T09:30:00+01:00"),),
+        history=(Event(f"Annotate {SAMPLE}", "mlindqvist", "2026-03-01T09:30:00+01:00", way_back),),
     )
     kinds = np.repeat([0, 1, 2], [ASSIGNED, AMBIGUOUS, NOVEL])
     annotation = Annotation(
@@ -94,6 +96,8 @@ def contents(value):
         return type(value), [contents(getattr(value, field.name)) for field in fields(value)]
     if isinstance(value, np.ndarray):
         return value.dtype.str, value.shape, value.tobytes()
+    if isinstance(value, Awaited):
+        return bytes(value)
     if isinstance(value, Mapping):
         return [(key, contents(item)) for key, item in value.items()]
     if isinstance(value, tuple):

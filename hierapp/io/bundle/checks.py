@@ -2,33 +2,36 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-import zstandard
 
 from hierapp.io.bundle.codec import Place
 from hierapp.model.annotation import NO_GROUP, Annotation
+from hierapp.model.block import Block
 from hierapp.model.categories import MISSING, Categories
-from hierapp.model.counts import Block
 from hierapp.model.dataset import Dataset
-from hierapp.model.project import Project
+from hierapp.model.project import Project, WayBack
 from hierapp.model.reference import Embedding
 from hierapp.model.tree import ROOT, Label, Tree
 
 MAX_NODES = 100_000
 MAX_DEPTH = 200
 MAX_BLOCK_ENTRIES = 2**27
+COLOUR = re.compile("#[0-9a-fA-F]{6}")
 
 
 def is_sound(tree: Tree) -> bool:
     ids = {node.id for node in tree.nodes}
+    colours = {colour for node in tree.nodes for colour in (node.colour, node.automatic_colour)}
     if not (
         len(ids) == len(tree) <= MAX_NODES
         and min(ids, default=None) == ROOT
         and max(ids) < tree.next_id <= 100 * MAX_NODES
         and all(n.parent is None if n.id == ROOT else n.parent in ids for n in tree.nodes)
+        and all(colour is None or COLOUR.fullmatch(colour) for colour in colours)
     ):
         return False
     depths: dict[int | None, int] = {None: -1}
@@ -55,6 +58,8 @@ def misfits(project: Project) -> Iterator[Place]:
                 yield part, name
     if (matches := project.matches) and matches.shares.shape != (len(matches.labels),) * 2:
         yield ("matches",)
+    if not all(_way_back_fits(e.way_back, project) for e in project.history if e.way_back):
+        yield "history", "way_back"
 
 
 def labels_fit(labels: Categories, dataset: Dataset, tree: Tree) -> bool:
@@ -81,17 +86,17 @@ def _dataset_fits(dataset: Dataset) -> bool:
 
 
 def _block_fits(block: Block) -> bool:
-    """Reads only the headers, which say how much unpacking the block will allocate."""
+    """The packed part may not have been read yet. Unpacking checks it against this."""
     ends = block.row_ends
-    if not _are_codes(ends, ends.size, 0, MAX_BLOCK_ENTRIES) or np.any(ends[1:] < ends[:-1]):
-        return False
-    try:
-        steps, values = map(zstandard.frame_content_size, (block.gene_steps, block.values))
-    except zstandard.ZstdError:
-        return False
-    entries = int(ends.max(initial=0))
-    width = {"|u1": 1, "<u2": 2, "<f4": 4}.get(block.value_type)
-    return width is not None and values == entries * width and steps in (entries * 2, entries * 4)
+    return _are_codes(ends, ends.size, 0, MAX_BLOCK_ENTRIES) and not np.any(ends[1:] < ends[:-1])
+
+
+def _way_back_fits(way_back: WayBack, project: Project) -> bool:
+    return all(
+        rows.shape[1:] == (3,) and _are_codes(rows[:, 0], len(rows), 0, dataset.n_cells)
+        for name, rows in way_back.cells.items()
+        if rows is not None and (dataset := project.datasets.get(name))
+    )
 
 
 def _categories_fit(categories: Categories, n_cells: int) -> bool:

@@ -7,6 +7,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,9 @@ import zstandard
 
 from hierapp.io.bundle.codec import Malformed, expect, require
 
-CHUNK_BYTES = 2**24
+# Both are small, since no other thread runs while a chunk is copied or a line is parsed.
+CHUNK_BYTES = 2**22
+TEXTS_PER_LINE = 10_000
 # Numbers only: an array of objects would be a pickle.
 NUMBER_TYPE = re.compile(r"\|[bui]1|[<>][uif][248]")
 MAX_DIMENSIONS = 8
@@ -23,48 +26,52 @@ TEXT_OVERHEAD = 20
 
 # The JSON that stands for a bulky value in the manifest: its chunks, and how to read them.
 Pointer = dict[str, Any]
+Chunk = bytes | memoryview
 
 
-def name_of(chunk: bytes) -> str:
+def name_of(chunk: Chunk) -> str:
     return hashlib.sha256(chunk).hexdigest()
 
 
-def pack(value: Any) -> tuple[Pointer, Iterator[bytes]]:
+def pack(value: Any) -> tuple[Pointer, Iterator[Chunk]]:
     """How to read the value, and its chunks."""
-    if isinstance(value, bytes):  # The model holds nothing as bytes that it has not compressed.
-        return {"size": len(value)}, _slices(value)
     if isinstance(value, tuple | list):
-        plain = json.dumps(value, separators=(",", ":")).encode()
-        about: Pointer = {"size": len(plain)}
-    else:
-        array = np.asarray(value)
-        if not NUMBER_TYPE.fullmatch(array.dtype.str):
-            raise TypeError(f"Only arrays of numbers can be stored, not {array.dtype}.")
-        plain, about = array.tobytes(), {"type": array.dtype.str, "shape": list(array.shape)}
-    return about, (zstandard.compress(piece, level=1) for piece in _slices(plain))
+        lines = (value[at : at + TEXTS_PER_LINE] for at in range(0, len(value), TEXTS_PER_LINE))
+        plain = b"\n".join(json.dumps(line, separators=(",", ":")).encode() for line in lines)
+        return {"size": len(plain)}, _frames(plain, 1)
+    if isinstance(value, np.ndarray):
+        if not NUMBER_TYPE.fullmatch(value.dtype.str):
+            raise TypeError(f"Only arrays of numbers can be stored, not {value.dtype}.")
+        about = {"type": value.dtype.str, "shape": list(value.shape)}
+        # Floats hardly shrink. A negative level does not try to, so they unpack as fast as a copy.
+        return about, _frames(
+            value.ravel().view(np.uint8).data, -1 if value.dtype.kind == "f" else 1
+        )
+    plain = bytes(value)  # The model holds nothing as bytes that it has not compressed.
+    return {"size": len(plain)}, _slices(plain)
 
 
 def memory_needed(pointer: Pointer, kind: type) -> int:
-    return _size(pointer, kind) * (TEXT_OVERHEAD if kind is tuple else 1)
+    """Also checks the pointer."""
+    size, names = _size(pointer, kind), expect(pointer.get("chunks"), list)
+    require(len(names) == -(-size // CHUNK_BYTES) and all(type(name) is str for name in names))
+    return size * (TEXT_OVERHEAD if kind is tuple else 1)
 
 
 def unpack(pointer: Pointer, kind: type, read: Callable[[str], bytes]) -> Any:
-    size = _size(pointer, kind)
-    names = expect(pointer.get("chunks"), list)
-    require(len(names) == -(-size // CHUNK_BYTES))
-    pieces = []
-    for first, name in zip(range(0, size, CHUNK_BYTES), names, strict=True):
-        chunk = read(expect(name, str))
-        pieces.append(chunk if kind is bytes else decompress(chunk, CHUNK_BYTES))
-        require(len(pieces[-1]) == min(CHUNK_BYTES, size - first))
-    if kind is bytes:
-        return b"".join(pieces)
-    plain = bytearray().join(pieces)
+    """For a pointer that `memory_needed` has passed."""
+    stored, size = map(read, pointer["chunks"]), _size(pointer, kind)
+    if kind not in (tuple, np.ndarray):
+        require(len(joined := b"".join(stored)) == size)
+        return joined
+    plain = np.empty(size, np.uint8)
+    for first, frame in zip(range(0, size, CHUNK_BYTES), stored, strict=True):
+        piece, place = decompress(frame, CHUNK_BYTES), plain[first : first + CHUNK_BYTES]
+        require(len(piece) == len(place))
+        place[:] = np.frombuffer(piece, np.uint8)
     if kind is tuple:
-        texts = expect(parse(plain), list)
-        require(set(map(type, texts)) <= {str})
-        return tuple(texts)
-    return np.frombuffer(plain, pointer["type"]).reshape(pointer["shape"])
+        return tuple(chain.from_iterable(_texts(plain.tobytes())))
+    return plain.view(pointer["type"]).reshape(pointer["shape"])
 
 
 def decompress(frame: bytes, limit: int) -> bytes:
@@ -75,7 +82,7 @@ def decompress(frame: bytes, limit: int) -> bytes:
         raise Malformed from error
 
 
-def parse(text: bytes | bytearray) -> Any:
+def parse(text: bytes) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -93,5 +100,17 @@ def _size(pointer: Pointer, kind: type) -> int:
     return math.prod(shape) * np.dtype(pointer["type"]).itemsize
 
 
-def _slices(plain: bytes) -> Iterator[bytes]:
-    return (plain[first : first + CHUNK_BYTES] for first in range(0, len(plain), CHUNK_BYTES))
+def _texts(plain: bytes) -> Iterator[list[str]]:
+    for line in plain.split(b"\n", len(plain) // TEXTS_PER_LINE) if plain else ():
+        texts = expect(parse(line), list)
+        require(set(map(type, texts)) <= {str})
+        yield texts
+
+
+def _frames(plain: Chunk, level: int) -> Iterator[bytes]:
+    return (zstandard.compress(piece, level) for piece in _slices(plain))
+
+
+def _slices(plain: Chunk) -> Iterator[memoryview]:
+    whole = memoryview(plain)
+    return (whole[first : first + CHUNK_BYTES] for first in range(0, len(whole), CHUNK_BYTES))

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from enum import Enum
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, SupportsBytes, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from hierapp.model.errors import UserError
 MAX_INLINE_TEXTS = 100
 SCALARS = (bool, int, float, str)
 SEQUENCES = (tuple, list, frozenset)
+BULKY = (np.ndarray, bytes, SupportsBytes)
 
 Place = tuple[str, ...]
 
@@ -35,7 +36,7 @@ def encode(value: Any, hint: Any, store: Callable[[Any], Any]) -> Any:
     kind, arguments = _parts(hint)
     if kind is Union:
         return None if value is None else encode(value, _required(arguments), store)
-    if kind in (np.ndarray, bytes) or (hint == tuple[str, ...] and len(value) > MAX_INLINE_TEXTS):
+    if kind in BULKY or (hint == tuple[str, ...] and len(value) > MAX_INLINE_TEXTS):
         return store(value)
     if kind in SCALARS:
         return kind(value)
@@ -56,7 +57,7 @@ def encode(value: Any, hint: Any, store: Callable[[Any], Any]) -> Any:
 class Decoder:
     """Leaves out what is damaged wherever the model can do without it, and lists it in `lost`."""
 
-    def __init__(self, fetch: Callable[[dict[str, Any], type], Any]) -> None:
+    def __init__(self, fetch: Callable[[dict[str, Any], type, Place], Any]) -> None:
         self._fetch = fetch
         self.lost: list[Place] = []
 
@@ -64,8 +65,8 @@ class Decoder:
         kind, arguments = _parts(hint)
         if kind is Union:
             return None if data is None else self._if_whole(data, _required(arguments), place)
-        if kind in (np.ndarray, bytes) or (hint == tuple[str, ...] and isinstance(data, dict)):
-            return self._fetch(expect(data, dict), kind)
+        if kind in BULKY or (hint == tuple[str, ...] and isinstance(data, dict)):
+            return self._fetch(expect(data, dict), kind, place)
         if kind in SCALARS:
             return expect(data, kind)
         if kind is Literal:

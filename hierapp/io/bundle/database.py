@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from hierapp import __version__
 from hierapp.io import writing
-from hierapp.io.bundle.chunks import name_of
+from hierapp.io.bundle.chunks import Chunk, name_of
 from hierapp.io.bundle.codec import Malformed, require
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
@@ -48,8 +48,8 @@ READ_FAULTS = {
 class Database:
     """One transaction on a bundle."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._run = connection.execute
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self._run, self.path = connection.execute, path
 
     def revision(self) -> str:
         """The manifest's checksum, which differs for any two projects."""
@@ -68,23 +68,28 @@ class Database:
         return chunk
 
     def store(
-        self, manifest: bytes, new: Mapping[str, bytes], used: Collection[str], progress: Progress
+        self, manifest: bytes, new: Mapping[str, Chunk], used: Collection[str], progress: Progress
     ) -> None:
+        present = dict(self._run("SELECT name, length(data) FROM chunks"))
+        added = [name for name in new if name not in present]
+        dropped = present.keys() - used
+        # What is dropped makes room in the file, but is kept in the journal until the end.
+        needed = max(sum(len(new[n]) for n in added), sum(present[n] or 0 for n in dropped))
+        writing.require_space(self.path, needed + len(manifest))
         # The manifest goes first, so that a copy which was cut short still has the tree.
         self._run("DELETE FROM project")
         row = (__version__, name_of(manifest), manifest)
         self._run("INSERT INTO project VALUES (?, ?, ?)", row)
-        present = {name for (name,) in self._run("SELECT name FROM chunks")}
-        for name in present.difference(used):
+        for name in dropped:
             progress(0)
             self._run("DELETE FROM chunks WHERE name = ?", (name,))
-        for name in progress.over([name for name in new if name not in present]):
+        for name in progress.over(added):
             self._run("INSERT INTO chunks VALUES (?, ?)", (name, new[name]))
         progress(1)
 
-    def check_format(self, path: Path) -> None:
+    def check_format(self) -> None:
         if self._one("PRAGMA application_id", int) != APPLICATION_ID:
-            raise _not_a_project(path)
+            raise _not_a_project(self.path)
         # With only plain tables, no query can run anything that the file brought with it.
         schema = dict(self._run("SELECT name, sql FROM sqlite_master WHERE sql NOT NULL LIMIT 99"))
         if (version := self._one("PRAGMA user_version", int)) > FORMAT_VERSION:
@@ -92,7 +97,7 @@ class Database:
             if schema.get("project") == SCHEMA[0]:
                 writer = f"hierapp {self._one('SELECT software FROM project', str):.20}"
             raise UserError(
-                f"{path.name} was saved by {writer}, in format {version}. This is hierapp "
+                f"{self.path.name} was saved by {writer}, in format {version}. This is hierapp "
                 f"{__version__}, which reads format {FORMAT_VERSION}. Install the newer version."
             )
         require(set(schema.values()) == set(SCHEMA))
@@ -112,8 +117,8 @@ def reading(path: Path) -> Iterator[Database]:
         with _damage_as_malformed(), _connect(path, "rw") as connection:
             # This makes SQLite read what it can of a file that was cut short.
             connection.executescript("PRAGMA writable_schema = ON; PRAGMA query_only = ON; BEGIN")
-            database = Database(connection)
-            database.check_format(path)
+            database = Database(connection, path)
+            database.check_format()
             yield database
     except sqlite3.Error as error:
         if _code(error) == sqlite3.SQLITE_NOTADB:
@@ -125,8 +130,8 @@ def reading(path: Path) -> Iterator[Database]:
 def updating(path: Path) -> Iterator[Database]:
     with _explaining(path), _connect(path, "rw") as connection:
         connection.executescript("PRAGMA synchronous = EXTRA; BEGIN IMMEDIATE")
-        database = Database(connection)
-        database.check_format(path)
+        database = Database(connection, path)
+        database.check_format()
         yield database
         connection.execute("COMMIT")
 
@@ -141,7 +146,7 @@ def creating(path: Path, mode: int | None = None) -> Iterator[Database]:
                 f"PRAGMA synchronous = OFF; BEGIN; PRAGMA application_id = {APPLICATION_ID};"
                 f"PRAGMA user_version = {FORMAT_VERSION}; {';'.join(SCHEMA)}"
             )
-            yield Database(connection)
+            yield Database(connection, path)
             connection.execute("COMMIT")
         if mode is not None:
             draft.chmod(mode)

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from hierapp.io import writing
 from hierapp.io.bundle import database, snapshot
+from hierapp.io.bundle.awaited import Awaited, fetch, has_arrived
 from hierapp.io.bundle.chunks import name_of
 from hierapp.io.bundle.lock import Lock
-from hierapp.io.bundle.rescue import beyond_rescue, require_whole
+from hierapp.io.bundle.rescue import Damaged, beyond_rescue, require_whole
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
@@ -32,14 +33,26 @@ class ProjectFile:
         self._hold = hold
         self._lock = Lock(self.path)
 
-    def load(self, progress: Progress = SILENT) -> Project:
-        """Raises `Damaged`, which holds what could be rescued, if part of the file is lost."""
+    def load(self, progress: Progress = SILENT, *, hurried: bool = False) -> Project:
+        """Raises `Damaged`, which holds what could be rescued, if part of the file is lost.
+
+        `hurried` leaves the counts in the file until they are used, or `awaited` is fetched.
+        """
         with beyond_rescue(self.path.name), database.reading(self.path) as source:
             opening = progress.part(0, 1, f"Opening {self.path.name}")
-            unpacker = snapshot.Unpacker(source, self.path.stat().st_size, opening)
-            project = require_whole(self.path.name, *unpacker.project())
+            unpacker = snapshot.Unpacker(source, self.path.stat().st_size, opening, None, hurried)
+            try:
+                project = require_whole(self.path.name, *unpacker.project())
+            except Damaged:
+                if hurried:  # What is rescued must not depend on a damaged file.
+                    return self.load(progress)
+                raise
             self.resume(source.revision(), unpacker.stock)
         return project
+
+    @property
+    def awaited(self) -> list[Awaited]:
+        return [value for value, _ in self.stock.values() if not has_arrived(value)]
 
     def resume(self, revision: str, stock: snapshot.Stock) -> None:
         """Carry on from a state in which the file was seen."""
@@ -56,6 +69,9 @@ class ProjectFile:
                 "Close it there, or save under another name."
             )
         anew = anew or self.revision is None
+        if awaited := self.awaited:
+            # The save may drop counts that Undo will want back, and must not pass damaged ones.
+            fetch(awaited, progress)
         progress = progress.part(0, 1, f"Saving {self.path.name}")
         packed = snapshot.pack(project, {} if anew else self.stock, {}, progress.part(0, 0.5))
         if not anew and not os.path.isfile(self.path):  # noqa: PTH113

@@ -42,6 +42,9 @@ def beyond_rescue(name: str) -> Iterator[None]:
 def require_whole(name: str, project: Project, lost: list[Place]) -> Project:
     require(checks.is_sound(project.tree))
     misfits = list(checks.misfits(project))
+    if any(place[0] == "history" for place in lost + misfits):
+        steps = tuple(replace(event, way_back=None) for event in project.history)
+        project = replace(project, history=steps)
     if lost or misfits:
         raise Damaged(name, _mended(_without(project, misfits)), lost or misfits)
     return project
@@ -87,6 +90,8 @@ def _mended(project: Project) -> Project:
 
 
 def _describe(place: Place) -> str:
+    if place[0] == "history":
+        return "the means to compare with earlier steps"
     if len(place) == 1 or place[0] == "reference":
         return f"the {place[0]}"
     if place[0] != "datasets":

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, SupportsBytes
 
 from hierapp.io.bundle import checks, chunks, codec
-from hierapp.io.bundle.chunks import Pointer
+from hierapp.io.bundle.awaited import Awaited
+from hierapp.io.bundle.chunks import Chunk, Pointer
 from hierapp.io.bundle.codec import Malformed, Place, expect
 from hierapp.io.bundle.database import MAX_MANIFEST_BYTES, Database
 from hierapp.model.errors import UserError
@@ -27,7 +28,7 @@ Stock = Mapping[int, tuple[Any, Pointer]]
 @dataclass(frozen=True)
 class Packed:
     manifest: bytes
-    new: Mapping[str, bytes]
+    new: Mapping[str, Chunk]
     stock: Stock
 
     def write(self, database: Database, progress: Progress) -> None:
@@ -77,6 +78,8 @@ class Unpacker:
     file_size: int
     progress: Progress
     lender: Database | None = None
+    # Whether the counts are left in the file for now.
+    hurried: bool = False
     stock: dict[int, tuple[Any, Pointer]] = field(default_factory=dict)
     lent: dict[int, tuple[Any, Pointer]] = field(default_factory=dict)
     _bytes_read: int = 0
@@ -88,7 +91,7 @@ class Unpacker:
         decoder = codec.Decoder(self._fetch)
         return decoder.decode(document_of(self.database).get("project"), Project), decoder.lost
 
-    def _fetch(self, pointer: Pointer, kind: type) -> Any:
+    def _fetch(self, pointer: Pointer, kind: type, place: Place) -> Any:
         self._memory_used += chunks.memory_needed(pointer, kind)
         if self._memory_used > FREE_BYTES + MAX_EXPANSION * self.file_size:
             raise UserError(
@@ -96,7 +99,10 @@ class Unpacker:
                 "project does. Ask for another copy."
             )
         borrowed = self._bytes_borrowed
-        value = chunks.unpack(pointer, kind, self._read)
+        if self.hurried and kind is SupportsBytes:
+            value = Awaited(self.database.path, pointer, place)
+        else:
+            value = chunks.unpack(pointer, kind, self._read)
         (self.stock if borrowed == self._bytes_borrowed else self.lent)[id(value)] = value, pointer
         return value
 

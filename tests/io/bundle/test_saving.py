@@ -8,12 +8,14 @@ import tempfile
 import time
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from hierapp.io import bundle
+from hierapp.io.recovery import Recovery
 from hierapp.model.errors import Cancelled, UserError
 from hierapp.model.progress import Progress
 from tests.io.handmade import contents, handmade, renamed, room_for
@@ -104,6 +106,17 @@ def test_a_cancelled_save_changes_nothing(file, anew):
 def test_a_full_disk(file, anew):
     with room_for(2_000_000), pytest.raises(UserError, match="not be written: the disk is full"):
         file.save(generation(1, handmade()), anew=anew)
+    assert_old_is_whole_and_a_retry_works(file)
+
+
+@both_ways
+def test_a_save_that_cannot_fit_says_so_before_it_writes(file, anew, monkeypatch):
+    disk = shutil.disk_usage(file.path.parent)._replace(free=2_000_000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: disk)
+    larger = generation(1, handmade())
+    for write in (partial(file.save, anew=anew), Recovery(file.path.parent.parent / "kept").keep):
+        with pytest.raises(UserError, match="it needs 6 MB, and the disk has 2 MB free"):
+            write(larger)
     assert_old_is_whole_and_a_retry_works(file)
 
 
