@@ -126,7 +126,7 @@ def _aliases(
 
 def _release(path: Path) -> dict[str, str]:
     """Each id's name, without the copies on patches and haplotypes, which aligners leave out."""
-    genes = pd.read_pickle(path)  # noqa: S301
+    genes = pd.read_pickle(path)
     genes = genes[~genes["Chromosome"].astype(str).str.match("CHR_|HG|HS|LRG")]
     return dict(zip(genes.index, genes["gene_name"], strict=True))
 

@@ -54,8 +54,8 @@ class Dataset:
         """Only these cells, given as ascending positions."""
         kept = np.zeros(self.n_cells, dtype=bool)
         kept[cells] = True
-        counts = self.counts and Counts.of(
-            piece[kept[rows]] for rows, piece in self.counts.pieces(progress)
+        counts = self.counts and Counts.joined(
+            list(self.counts.mapped(lambda _, piece: Counts.of([piece]), progress, cells))
         )
         return replace(
             self,

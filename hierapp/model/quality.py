@@ -17,8 +17,9 @@ MEASURES = TOTAL, DETECTED, MITOCHONDRIAL = "Total counts", "Genes detected", "M
 
 
 def quality_measures(rows: sparse.csr_array, mitochondrial: np.ndarray) -> dict[str, np.ndarray]:
-    totals = rows @ np.ones(rows.shape[1], np.float32)
-    measures = {TOTAL: totals, DETECTED: np.diff(rows.indptr).astype(np.float32)}
+    detected, totals = np.diff(rows.indptr), np.zeros(rows.shape[0])
+    totals[detected > 0] = np.add.reduceat(rows.data, rows.indptr[:-1][detected > 0], dtype=float)
+    measures = {TOTAL: totals, DETECTED: detected.astype(np.float32)}
     if mitochondrial.any():
         shares = rows @ mitochondrial.astype(np.float32) / np.maximum(totals, 1e-9)
         measures[MITOCHONDRIAL] = 100 * shares

@@ -12,12 +12,8 @@ import h5py
 
 from hierapp.io.readers import matrix_market
 from hierapp.io.readers.hdf5 import sparse_cells, texts
-from hierapp.io.readers.source import (
-    Features,
-    Matrix,
-    Source,
-    check_shape,
-)
+from hierapp.io.readers.limits import check_shape
+from hierapp.io.readers.source import Features, Matrix, Source
 from hierapp.io.readers.text import read_lines
 from hierapp.model.errors import UserError
 

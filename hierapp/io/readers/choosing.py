@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
-import numpy as np
 from scipy import sparse
 
 from hierapp.io.readers.features import GENE_KIND, KNOWN, positions_of
 from hierapp.io.readers.genes import share_known
-from hierapp.io.readers.source import Features, Matrix, Pieces, Source, transposed
+from hierapp.io.readers.pieces import Pieces, select, tidied
+from hierapp.io.readers.regrouping import transposed
+from hierapp.io.readers.source import Features, Matrix, Source
 from hierapp.io.readers.values import Kind, Values
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
@@ -42,7 +43,7 @@ class Choice:
     examined: list[Examined]
     chosen: Examined
     features: Features
-    # All of the chosen matrix, with no NaN and no stored zeros.
+    # All of the chosen matrix.
     pieces: Pieces
 
 
@@ -60,10 +61,10 @@ def choose_matrix(matrices: Sequence[Matrix], progress: Progress) -> Choice:
         genes = positions_of(GENE_KIND, matrix.features)
         if not len(genes):
             continue
-        pieces = map(_tidied, matrix.read(Progress(hear)))
-        opening = [next(pieces)]
+        pieces = matrix.read(Progress(hear))
+        opening = [tidied(next(pieces))]
         while not opening[-1].nnz and (piece := next(pieces, None)) is not None:
-            opening.append(piece)
+            opening.append(tidied(piece))
         first = select(opening[-1], genes)
         examined.append(Examined(matrix.place, Values.of(first), len(genes)))
         rank = _rank(examined[-1], first, matrix.features if len(matrices) > 1 else None)
@@ -101,20 +102,6 @@ def no_counts(examined: Sequence[Examined]) -> UserError:
         "Ask for a copy with the raw counts, or with log-normalised values. "
         "If it is an atlas with a latent space, start from that instead."
     )
-
-
-def select(rows: sparse.csr_array, features: np.ndarray) -> sparse.csr_array:
-    return rows if len(features) == rows.shape[1] else rows[:, features]
-
-
-def _tidied(rows: sparse.csr_array) -> sparse.csr_array:
-    """Joining studies leaves NaN for the genes that one of them lacks."""
-    if (gaps := np.isnan(rows.data)).any():
-        rows.data = np.where(gaps, 0, rows.data)
-    if not rows.data.all():
-        rows = rows.copy()
-        rows.eliminate_zeros()
-    return rows
 
 
 def _rank(matrix: Examined, first: sparse.csr_array, features: Features | None) -> tuple:

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from hierapp.io.readers.limits import MAX_COLUMNS, within
 from hierapp.io.readers.numbers import GAPS
-from hierapp.io.readers.source import MAX_COLUMNS, Column, within
+from hierapp.io.readers.source import Column
 from hierapp.model.categories import MISSING, Categories
 from hierapp.model.columns import number_text, numbers_as_names
 

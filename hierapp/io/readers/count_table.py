@@ -14,19 +14,12 @@ from scipy import sparse
 from hierapp.io.readers.columns import from_texts
 from hierapp.io.readers.features import KNOWN, features_of
 from hierapp.io.readers.genes import share_known
+from hierapp.io.readers.limits import MAX_COLUMNS, check_shape, within
 from hierapp.io.readers.numbers import GAPS, Numbers, is_number
+from hierapp.io.readers.pieces import Pieces
+from hierapp.io.readers.regrouping import transposed
 from hierapp.io.readers.rows import Row, open_table
-from hierapp.io.readers.source import (
-    BARCODE,
-    MAX_COLUMNS,
-    Matrix,
-    Pieces,
-    Source,
-    check_shape,
-    numbered_cells,
-    transposed,
-    within,
-)
+from hierapp.io.readers.source import BARCODE, Matrix, Source, numbered_cells
 from hierapp.model.columns import plain
 from hierapp.model.counts import ENTRIES_PER_BLOCK, Counts
 from hierapp.model.errors import UserError

@@ -13,7 +13,8 @@ import numpy as np
 from hierapp.io.readers.columns import column, factor
 from hierapp.io.readers.features import features_of
 from hierapp.io.readers.hdf5 import dense_cells, sparse_cells, text, texts, vector
-from hierapp.io.readers.source import MAX_COLUMNS, Column, Features, Matrix, Source, within
+from hierapp.io.readers.limits import MAX_COLUMNS, within
+from hierapp.io.readers.source import Column, Features, Matrix, Source
 from hierapp.model.categories import Categories
 
 ANTIBODY_TABLE = re.compile(r"(x_)?(prot(ein)?s?|adt|antibod(y|ies))(_(counts|expression))?", re.I)

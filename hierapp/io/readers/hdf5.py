@@ -10,15 +10,10 @@ from typing import Any
 import h5py
 import numpy as np
 
-from hierapp.io.readers.source import (
-    MAX_BARCODES,
-    Pieces,
-    check_shape,
-    compressed_pieces,
-    dense_pieces,
-    transposed,
-    within,
-)
+from hierapp.io.readers.dense import dense_pieces
+from hierapp.io.readers.limits import MAX_BARCODES, check_shape, within
+from hierapp.io.readers.pieces import Pieces, compressed_pieces
+from hierapp.io.readers.regrouping import transposed
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 
@@ -26,6 +21,8 @@ MAX_OBJECTS = 200_000
 MAX_COLUMN_BYTES = 1_000_000_000
 # Far more than any compression achieves: such an array claims data that the file does not hold.
 MAX_EXPANSION = 100_000
+# No other thread runs while h5py makes texts.
+TEXTS_PER_READ = 50_000
 
 
 @contextmanager
@@ -51,7 +48,12 @@ def texts(array: Any) -> list[str]:
 def vector(array: Any) -> np.ndarray:
     within(MAX_BARCODES + 1, np.size(array), "entries in one column")
     within(MAX_COLUMN_BYTES, getattr(array, "nbytes", 0), "bytes in one column")
-    return np.ravel(array[()] if isinstance(array, h5py.Dataset) else array)
+    if not isinstance(array, h5py.Dataset):
+        return np.ravel(array)
+    if array.dtype.kind != "O" or array.size <= TEXTS_PER_READ:
+        return np.ravel(array[()])
+    firsts = range(0, len(array), TEXTS_PER_READ)
+    return np.concatenate([array[first : first + TEXTS_PER_READ] for first in firsts]).ravel()
 
 
 def dense_cells(
@@ -59,9 +61,7 @@ def dense_cells(
 ) -> Pieces:
     if array.shape != (shape if cells_first else shape[::-1]):
         raise ValueError(f"{array.name} does not have a value for each cell and gene")
-    if cells_first:
-        return dense_pieces(array.__getitem__, shape, progress)
-    return dense_pieces(lambda cells: array[:, cells].T, shape, progress)
+    return dense_pieces(array, progress, cells_first)
 
 
 def sparse_cells(

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from hierapp.io.readers.columns import factor
-from hierapp.io.readers.source import renumbered
+from hierapp.io.readers.pieces import renumbered
 from hierapp.io.readers.survey import Survey
 from hierapp.model.counts import Counts
 from hierapp.model.dataset import Dataset
@@ -66,7 +66,7 @@ def _stacked(parts: Sequence[Dataset], genes: tuple[str, ...], progress: Progres
         part.require_counts() if part.genes == genes else Counts.of(widened(part, stretch))
         for part, stretch in progress.split(parts)
     ]
-    return Counts(tuple(block for counts in stacked for block in counts.blocks), len(genes))
+    return Counts.joined(stacked)
 
 
 def _end_to_end(

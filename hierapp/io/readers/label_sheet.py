@@ -12,9 +12,10 @@ import numpy as np
 
 from hierapp.io.readers.columns import from_texts, names_and_measures, placed
 from hierapp.io.readers.failures import explained
+from hierapp.io.readers.limits import MAX_COLUMNS, within
 from hierapp.io.readers.numbers import is_number
 from hierapp.io.readers.rows import Row, open_table, spelled_alike
-from hierapp.io.readers.source import BARCODE, MAX_COLUMNS, within
+from hierapp.io.readers.source import BARCODE
 from hierapp.model.columns import BATCH_NAMES, LABEL_NAMES, choose_columns, guess_columns, plain
 from hierapp.model.dataset import Dataset
 from hierapp.model.errors import UserError

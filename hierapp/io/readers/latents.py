@@ -11,7 +11,7 @@ from hierapp.io.readers.choosing import Examined, NoCounts
 from hierapp.io.readers.columns import names_and_measures
 from hierapp.io.readers.features import KNOWN
 from hierapp.io.readers.genes import share_known
-from hierapp.io.readers.source import check_shape, within
+from hierapp.io.readers.limits import check_shape, within
 from hierapp.io.readers.survey import Survey, survey_source
 from hierapp.io.readers.values import Kind, Values
 from hierapp.model.columns import guess_columns

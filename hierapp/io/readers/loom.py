@@ -10,7 +10,8 @@ import numpy as np
 from hierapp.io.readers.columns import column, factor
 from hierapp.io.readers.features import features_of
 from hierapp.io.readers.hdf5 import dense_cells, texts, vector
-from hierapp.io.readers.source import Column, Matrix, Source, check_shape, numbered_cells
+from hierapp.io.readers.limits import check_shape
+from hierapp.io.readers.source import Column, Matrix, Source, numbered_cells
 
 CELL_NAMES = "CellID", "obs_names", "cell_names", "cell_id", "Barcode", "barcode"
 GENE_NAMES = "Gene", "var_names", "gene_names", "Accession"

@@ -10,15 +10,17 @@ from typing import IO
 import numpy as np
 from scipy import sparse
 
-from hierapp.io.readers.source import CELLS_PER_BAND, Pieces
+from hierapp.io.readers.pieces import Pieces
+from hierapp.io.readers.regrouping import summed
 from hierapp.io.readers.text import open_bytes
-from hierapp.model.counts import ENTRIES_PER_BLOCK, Counts
+from hierapp.model.counts import ENTRIES_PER_BLOCK
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 
 MAX_HEADER_LINES = 1000
 MAX_LINE = 100_000
 BYTES_PER_READ = 1 << 19
+NO_ENTRIES = np.zeros((0, 3), np.int64)
 
 
 @dataclass(frozen=True)
@@ -34,35 +36,24 @@ def header(path: Path) -> Header:
 
 
 def cell_pieces(path: Path, genes_first: bool, progress: Progress) -> Pieces:
-    """Entries may come in any order, so they wait, packed, in bands of cells."""
-    with open_bytes(path, progress.part(0, 0.9)) as stream:
+    """Entries may come in any order."""
+    return summed(_parts(path, genes_first, progress.part(0, 0.8)), progress.part(0.8, 1))
+
+
+def _parts(path: Path, genes_first: bool, progress: Progress) -> Pieces:
+    order = slice(None, None, -1 if genes_first else 1)
+    with open_bytes(path, progress) as stream:
         stated = _header(stream)
-        shape = stated.n_rows, stated.n_columns
-        n_cells, n_genes = shape[::-1] if genes_first else shape
-        bands: dict[int, list[Counts]] = {first: [] for first in range(0, n_cells, CELLS_PER_BAND)}
+        shape = (stated.n_rows, stated.n_columns)[order]
         n_entries = 0
         for rows, columns, values in _entries(stream):
             n_entries += len(values)
             if n_entries > stated.n_entries:
                 break
-            cells, genes = (columns, rows) if genes_first else (rows, columns)
-            places = cells.astype(np.int64) - 1, genes.astype(np.int64) - 1
-            piece = sparse.csr_array((values, places), (n_cells, n_genes), dtype=np.float32)
-            for first, tiles in bands.items():
-                if piece.indptr[first] < piece.indptr[min(first + CELLS_PER_BAND, n_cells)]:
-                    tiles.append(Counts.of([piece[first : first + CELLS_PER_BAND]]))
+            places = rows.astype(np.int64) - 1, columns.astype(np.int64) - 1
+            yield sparse.csr_array((values, places[order]), shape, dtype=np.float32)
     if n_entries != stated.n_entries:
         raise ValueError(f"{path.name} does not have the {stated.n_entries:,} entries it states")
-    for first in progress.part(0.9, 1).over(list(bands)):
-        yield _summed(bands.pop(first), (min(CELLS_PER_BAND, n_cells - first), n_genes))
-
-
-def _summed(tiles: list[Counts], shape: tuple[int, int]) -> sparse.csr_array:
-    if len(tiles) == 1:
-        return tiles[0].take()
-    parts = [tile.take().tocoo() for tile in tiles] or [sparse.coo_array(shape, dtype=np.float32)]
-    places = np.concatenate([part.coords for part in parts], axis=1)
-    return sparse.csr_array((np.concatenate([part.data for part in parts]), tuple(places)), shape)
 
 
 def _header(stream: IO[bytes]) -> Header:
@@ -81,7 +72,7 @@ def _header(stream: IO[bytes]) -> Header:
 
 def _entries(stream: IO[bytes]) -> Iterator[np.ndarray]:
     """Runs of entries, each as three rows: row, column and value."""
-    waiting: list[np.ndarray] = []
+    waiting = [NO_ENTRIES]
     while text := stream.read(BYTES_PER_READ) + stream.readline(MAX_LINE):
         if not text.isspace():
             # Whole numbers parse ten times faster.
@@ -89,6 +80,5 @@ def _entries(stream: IO[bytes]) -> Iterator[np.ndarray]:
             waiting.append(np.fromstring(text, kind, sep=" ").reshape(-1, 3))
         if sum(map(len, waiting)) >= ENTRIES_PER_BLOCK:
             yield np.concatenate(waiting).T
-            waiting = []
-    if waiting:
-        yield np.concatenate(waiting).T
+            waiting = [NO_ENTRIES]
+    yield np.concatenate(waiting).T

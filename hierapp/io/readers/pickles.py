@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from hierapp.io.readers.source import within
+from hierapp.io.readers.limits import within
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 

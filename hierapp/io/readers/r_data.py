@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from hierapp.io.readers.source import MAX_BARCODES, within
+from hierapp.io.readers.limits import MAX_BARCODES, within
 from hierapp.io.readers.text import MAX_LINE, open_bytes
 from hierapp.model.columns import number_text
 from hierapp.model.errors import UserError

@@ -13,20 +13,13 @@ from scipy import sparse
 from hierapp.io.readers import r_data
 from hierapp.io.readers.columns import column, factor, with_identities
 from hierapp.io.readers.features import features_of, is_antibody_assay, is_other_assay
+from hierapp.io.readers.limits import check_shape
+from hierapp.io.readers.pieces import Pieces, compressed_pieces
 from hierapp.io.readers.r_data import RObject, Type, with_gaps
-from hierapp.io.readers.source import (
-    Column,
-    Features,
-    Matrix,
-    Pieces,
-    Source,
-    check_shape,
-    compressed_pieces,
-    numbered_cells,
-    renumbered,
-)
+from hierapp.io.readers.regrouping import summed
+from hierapp.io.readers.source import Column, Features, Matrix, Source, numbered_cells
 from hierapp.model.errors import UserError
-from hierapp.model.progress import SILENT, Progress
+from hierapp.model.progress import Progress
 
 LAYERS = "counts", "data", "scale.data"
 
@@ -145,16 +138,21 @@ def _joined(
     genes = list(dict.fromkeys(gene for matrix in matrices for gene in matrix.features.names))
     place_of = {gene: at for at, gene in enumerate(genes)}
 
-    def pieces(progress: Progress) -> Pieces:
-        widened = []
-        for matrix in progress.part(0, 0.5).over(matrices):
+    positions = np.full(len(own_cells), -1)
+    positions[[row_of[cell] for cell in cells]] = np.arange(len(cells))
+
+    def moved(progress: Progress) -> Pieces:
+        first = 0
+        for matrix, part in progress.split(matrices):
             places = np.array([place_of[gene] for gene in matrix.features.names], np.int32)
-            widened += [renumbered(piece, places, len(genes)) for piece in matrix.read(SILENT)]
-        rows = sparse.vstack(widened, format="csr")[[row_of[cell] for cell in cells]]
-        del widened
-        yield from compressed_pieces(
-            rows.data, rows.indices, rows.indptr, len(genes), progress.part(0.5, 1)
-        )
+            for piece in matrix.read(part):
+                own = positions[first : (first := first + piece.shape[0])]
+                kept = piece[own >= 0].tocoo()
+                entries = kept.data, (own[own >= 0][kept.row], places[kept.col])
+                yield sparse.csr_array(entries, (len(cells), len(genes)))
+
+    def pieces(progress: Progress) -> Pieces:
+        return summed(moved(progress.part(0, 0.5)), progress.part(0.5, 1))
 
     return [Matrix(place, Features(genes), pieces)]
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from hierapp.io.readers.source import MAX_BARCODES, within
+from hierapp.io.readers.limits import MAX_BARCODES, within
 from hierapp.io.readers.text import check_expansion, lines
 from hierapp.model.columns import number_text
 from hierapp.model.errors import UserError

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from hierapp.io.readers.cell_ranger import MEMBER
-from hierapp.io.readers.source import within
+from hierapp.io.readers.limits import within
 from hierapp.model.errors import UserError
 
 MAX_DEPTH = 7

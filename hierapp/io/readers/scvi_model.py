@@ -13,8 +13,8 @@ import numpy as np
 
 from hierapp.io.readers.failures import explained
 from hierapp.io.readers.genes import identify
+from hierapp.io.readers.limits import MAX_FEATURES, within
 from hierapp.io.readers.pickles import MAX_BYTES, TorchFile, texts_of, unpickle
-from hierapp.io.readers.source import MAX_FEATURES, within
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.reference import ImportedModel

@@ -2,39 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import sparse
 
 from hierapp.io.readers.choosing import (
-    Choice,
     Examined,
     choose_matrix,
-    no_counts,
-    select,
     upright,
 )
 from hierapp.io.readers.columns import names_and_measures
+from hierapp.io.readers.counting import counted
 from hierapp.io.readers.droplets import smallest_cell
-from hierapp.io.readers.features import ANTIBODY_KIND, GENE_KIND, positions_of
-from hierapp.io.readers.genes import identify
-from hierapp.io.readers.source import (
-    MAX_ANTIBODIES,
-    Matrix,
-    Source,
-    check_shape,
-    renumbered,
-    within,
-)
-from hierapp.io.readers.values import TYPICAL_COUNT, Kind, Values
+from hierapp.io.readers.limits import MAX_ANTIBODIES, check_shape
+from hierapp.io.readers.source import Matrix, Source
 from hierapp.model.columns import guess_columns, plain
-from hierapp.model.counts import Counts
 from hierapp.model.dataset import Dataset
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
-from hierapp.model.quality import TOTAL, quality_measures
+from hierapp.model.quality import TOTAL
 
 
 @dataclass(frozen=True)
@@ -72,117 +60,38 @@ def survey_source(name: str, source: Source, progress: Progress) -> Survey:
     source = upright(source)
     choice = choose_matrix(source.matrices, progress.part(0, 0.9))
     check_shape(len(source.cells), len(choice.features.names))
-    reading = _Reading(choice)
-    counts = Counts.of(reading.pieces())
+    read = counted(choice)
+    counts = read.counts
     if counts.n_cells != len(source.cells):
         raise ValueError(f"{len(source.cells)} cells are named, but {counts.n_cells} have values")
     columns, measures = names_and_measures(source.columns, counts.n_cells)
-    quality = {t: np.concatenate([part[t] for part in reading.quality]) for t in reading.quality[0]}
-    antibodies = _antibodies(source.antibodies, counts.n_cells) or reading.antibodies()
-    notes = [*source.notes, *reading.notes()]
+    antibodies = _antibodies(source.antibodies, counts.n_cells) or _by_antibody(*read.antibodies)
+    notes = [*source.notes, *read.notes]
     if antibodies:
         notes.append(f"Antibodies, kept apart from the genes: {len(antibodies):,}.")
     dataset = Dataset(
         name,
         tuple(source.cells),
-        tuple(reading.name_of),
-        tuple(reading.name_of.values()),
+        tuple(read.name_of),
+        tuple(read.name_of.values()),
         counts,
         columns,
-        quality | measures,
+        read.quality | measures,
         antibodies=antibodies,
         notes=tuple(notes),
     )
     # Barcodes that someone has described are cells, however poor.
-    if not columns and reading.values.are_counts:
-        dataset = _without_droplets(
-            dataset, quality[TOTAL], source.named_raw, progress.part(0.9, 1)
-        )
-    count_sum = reading.count_sum if reading.values.are_counts else None
+    if not columns and read.count_sum is not None:
+        totals = read.quality[TOTAL]
+        dataset = _without_droplets(dataset, totals, source.named_raw, progress.part(0.9, 1))
     return Survey(
         guess_columns(dataset),
         source.format,
         choice.examined,
         choice.chosen,
         counts.n_cells,
-        count_sum,
+        read.count_sum,
     )
-
-
-class _Reading:
-    """One pass over the chosen matrix, which yields counts of distinct genes and keeps tallies."""
-
-    def __init__(self, choice: Choice) -> None:
-        self.choice, self.values = choice, choice.chosen.values
-        features = choice.features
-        self.genes = positions_of(GENE_KIND, features)
-        self.proteins = positions_of(ANTIBODY_KIND, features)
-        within(MAX_ANTIBODIES, len(self.proteins), "antibodies")
-        positions = self.genes.tolist()
-        self.identities = identify(
-            [features.names[at] for at in positions],
-            [features.ids[at] for at in positions] if features.ids else None,
-        )
-        if self.identities.keys.count("") > len(positions) / 2:
-            raise UserError("Its genes have no names. Ask for a copy with their symbols or ids.")
-        self.name_of: dict[str, str] = {}
-        for key, name in zip(self.identities.keys, self.identities.names, strict=True):
-            self.name_of.setdefault(key, name)
-        self.count_sum, self.n_approximated = 0.0, 0
-        self.quality: list[dict[str, np.ndarray]] = []
-        self.protein_pieces: list[sparse.csr_array] = []
-
-    def pieces(self) -> Iterator[sparse.csr_array]:
-        place_of = {key: at for at, key in enumerate(self.name_of)}
-        places = np.array([place_of[key] for key in self.identities.keys], dtype=np.int32)
-        mitochondrial = np.array([key.startswith("MT-") for key in place_of])
-        for piece in self.choice.pieces:
-            if len(self.proteins):
-                self.protein_pieces.append(piece[:, self.proteins])
-            rows = self._as_counts(select(piece, self.genes))
-            if len(place_of) < len(places):
-                rows = renumbered(rows, places, len(place_of))
-            self.quality.append(quality_measures(rows, mitochondrial))
-            yield rows
-
-    def antibodies(self) -> dict[str, np.ndarray]:
-        names = [self.choice.features.names[at] for at in self.proteins]
-        return _by_antibody(names, self.protein_pieces) if names else {}
-
-    def notes(self) -> list[str]:
-        place, values = self.choice.chosen.place, self.values
-        notes = [f"Used {place}, which holds {values.description}."]
-        if values.kind == Kind.RECOVERABLE:
-            notes.append(
-                "They were turned back into counts: within a cell, each is a whole multiple of "
-                "the smallest."
-            )
-        if self.n_approximated:
-            notes.append(
-                f"The counts of {self.n_approximated:,} cells cannot be recovered, and were "
-                f"approximated: {'unlogged, ' if values.base else ''}scaled so that a cell's "
-                f"typical detected gene has {TYPICAL_COUNT} counts, and rounded. "
-                "Raw counts are better, if you can get them."
-            )
-        notes += [
-            f"Not used: {other.place} ({other.n_genes:,} genes; {other.values.description})."
-            for other in self.choice.examined
-            if other is not self.choice.chosen
-        ]
-        return notes + self.identities.notes
-
-    def _as_counts(self, rows: sparse.csr_array) -> sparse.csr_array:
-        # The opening cells chose the matrix, but a file of joined studies may change further on.
-        if rows.nnz and (
-            self.values.kind == Kind.COUNTS or rows.data.min() < 0 or rows.data.max() == np.inf
-        ):
-            self.values = Values.of(rows)
-        if self.values.kind >= Kind.SCALED:
-            raise no_counts([replace(self.choice.chosen, values=self.values)])
-        self.count_sum += float(rows.data.sum(dtype=np.float64))
-        rows, n_approximated = self.values.as_counts(rows)
-        self.n_approximated += n_approximated
-        return rows
 
 
 def _antibodies(matrix: Matrix | None, n_cells: int) -> dict[str, np.ndarray]:
@@ -195,6 +104,8 @@ def _antibodies(matrix: Matrix | None, n_cells: int) -> dict[str, np.ndarray]:
 
 
 def _by_antibody(names: Sequence[str], pieces: list[sparse.csr_array]) -> dict[str, np.ndarray]:
+    if not names:
+        return {}
     table = sparse.vstack(pieces, format="csc")
     return {name: table[:, [at]].toarray().ravel() for at, name in enumerate(names)}
 

@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 
 import zstandard
 
-from hierapp.io.readers.source import MAX_BARCODES, within
+from hierapp.io.readers.limits import MAX_BARCODES, within
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from hierapp.io.readers.failures import explained
+from hierapp.io.readers.limits import within
 from hierapp.io.readers.numbers import GAPS, is_number
 from hierapp.io.readers.rows import open_table, spelled_alike
-from hierapp.io.readers.source import within
 from hierapp.io.readers.text import lines
 from hierapp.model.columns import plain
 from hierapp.model.errors import UserError

@@ -42,9 +42,10 @@ class Values:
         """`rows` has no NaN, and no stored zeros."""
         if not rows.nnz:
             return cls(Kind.EMPTY)
-        if not np.isfinite(rows.data).all():
+        lowest, highest = rows.data.min(), rows.data.max()
+        if np.isinf([lowest, highest]).any():
             return cls(Kind.INFINITE)
-        if rows.data.min() < 0:
+        if lowest < 0:
             return cls(Kind.SCALED)
         if np.array_equal(rows.data, np.rint(rows.data)):
             return cls(Kind.COUNTS)
@@ -63,6 +64,13 @@ class Values:
         if np.median(sample.data) <= 3 and _spread(sample.sum(axis=1)) > 0.05:
             return cls(Kind.FRACTIONAL if np.quantile(sample.data, 0.75) < 15 else Kind.APPROXIMATE)
         return cls(Kind.APPROXIMATE)
+
+    def further_on(self, rows: sparse.csr_array) -> Values:
+        """The opening cells chose the matrix, but a file of joined studies may change later."""
+        if not rows.nnz:
+            return self
+        may_differ = self.kind == Kind.COUNTS or rows.data.min() < 0 or rows.data.max() == np.inf
+        return Values.of(rows) if may_differ else self
 
     @property
     def are_counts(self) -> bool:
@@ -85,10 +93,10 @@ class Values:
         """The counts, and how many of the cells had to be approximated."""
         if self.are_counts or not rows.nnz:
             return rows, 0
-        linear = _unlogged(rows, self.base)
-        detected = np.diff(rows.indptr)
-        typical = np.exp(_per_cell(np.add, np.log(linear), rows) / np.maximum(detected, 1))
-        units, exact = typical / TYPICAL_COUNT, np.zeros(len(typical), dtype=bool)
+        linear, detected = _unlogged(rows, self.base), np.diff(rows.indptr)
+        # Studies that were joined may hold counts for some cells and logarithms for others.
+        kept = _whole_cells(rows) if self.base else detected == 0
+        units, exact = np.ones(len(kept)), kept
         smallest = _per_cell(np.minimum, linear, rows)
         for count in SMALLEST_COUNTS if self.kind == Kind.RECOVERABLE else ():
             ratios = linear / _per_entry(smallest / count, rows)
@@ -96,12 +104,15 @@ class Values:
             units, exact = np.where(fits, smallest / count, units), exact | fits
             if exact.all():
                 break
-        counts = np.maximum(np.rint(linear / _per_entry(units, rows)), 1)
-        # Studies that were joined may hold counts for some cells and logarithms for others.
-        kept = _whole_cells(rows) if self.base else detected == 0
-        counts = np.where(_per_entry(kept, rows), rows.data, counts).astype(np.float32)
+        else:
+            typical = np.exp(_per_cell(np.add, np.log(linear), rows) / np.maximum(detected, 1))
+            units = np.where(exact, units, typical / TYPICAL_COUNT)
+        linear /= _per_entry(units, rows)
+        counts = np.maximum(np.rint(linear, out=linear).astype(np.float32), 1)
+        if kept.any():
+            counts = np.where(_per_entry(kept, rows), rows.data, counts)
         made = sparse.csr_array((counts, rows.indices, rows.indptr), shape=rows.shape)
-        return made, int(np.sum(~exact & ~kept))
+        return made, int(np.sum(~exact))
 
 
 def _recoverable(sample: sparse.csr_array, base: float | None) -> bool:

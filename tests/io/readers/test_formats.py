@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from hierapp.io.readers import matrix_market, source
+from hierapp.io.readers import dense, matrix_market, pieces, regrouping
 from hierapp.io.reading import read_dataset, survey
 from hierapp.jobs.annotate import annotate
 from hierapp.jobs.example import SAMPLE
@@ -37,9 +37,10 @@ def stored(request, cells, tmp_path):
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    for module in (source, matrix_market):
+    for module in (pieces, dense, matrix_market):
         monkeypatch.setattr(module, "ENTRIES_PER_BLOCK", 40)
-        monkeypatch.setattr(module, "CELLS_PER_BAND", 7)
+    monkeypatch.setattr(regrouping, "CELLS_PER_BAND", 7)
+    monkeypatch.setattr(regrouping, "BYTES_IN_MEMORY", 100)
     monkeypatch.setattr(matrix_market, "BYTES_PER_READ", 100)
 
 

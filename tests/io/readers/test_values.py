@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from hierapp.io.readers import source
+from hierapp.io.readers import dense, pieces
 from hierapp.io.reading import read_dataset, survey
 from hierapp.model.errors import UserError
 
@@ -67,7 +67,7 @@ def test_tpm_is_approximated_and_says_so(cells, tmp_path, stored):
 def test_joined_studies_may_mix_counts_and_logarithms(
     cells, tmp_path, monkeypatch, entries_per_piece
 ):
-    monkeypatch.setattr(source, "ENTRIES_PER_BLOCK", entries_per_piece)
+    monkeypatch.setattr(pieces, "ENTRIES_PER_BLOCK", entries_per_piece)
     mixed = np.vstack([cells.counts[:10], cells.logged[10:20], cells.counts[20:]])
     assert cells.are_in(read_dataset(cells.h5ad(tmp_path / "a.h5ad", sparse.csr_matrix(mixed))))
 
@@ -79,7 +79,7 @@ def test_gaps_are_zeros(cells, tmp_path):
 
 @pytest.mark.parametrize(("last", "cause"), [(-1.5, "scaled values"), (np.inf, "infinite values")])
 def test_unusable_values_are_refused_wherever_they_are(cells, tmp_path, monkeypatch, last, cause):
-    monkeypatch.setattr(source, "ENTRIES_PER_BLOCK", 40)
+    monkeypatch.setattr(dense, "ENTRIES_PER_BLOCK", 10)
     values = cells.logged
     values[-1, -1] = last
     with pytest.raises(UserError, match=f"X holds {cause}.*raw counts"):
