@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache, lru_cache
 
 import numpy as np
@@ -17,7 +18,7 @@ LEADING = ("#2f86cf", "#e69f00", "#009e73", "#e08ab8", "#7cd0f5", "#c8500a", "#d
 HUE_FREEDOM = (50, 25)
 # A branch with a greater share of the leaves is no family, or the whole tree would have one hue.
 WIDEST_FAMILY = 0.7
-# In Oklab. Gaps count only in whole steps, so that an edit seldom changes other nodes' colours.
+# In Oklab. Gaps count only in whole steps, so that of good colours the preferred one wins.
 GAP_STEP, STEPS_ENOUGH = 0.015, 6
 
 # Linear RGB as seen with full colour vision, protanopia and deuteranopia (Machado et al. 2009).
@@ -38,19 +39,38 @@ CONES_TO_OKLAB = np.array(
 
 def node_colours(tree: Tree) -> Mapping[int, str]:
     """Relatives get related hues, unless a person has chosen a node's colour."""
-    colours = _by_shape(tuple((node.id, node.parent) for node in tree.nodes))
+    colours = _automatic(tree)
     return {node.id: node.colour or colours[node.id] for node in tree.nodes}
 
 
+def with_colours_kept(tree: Tree, earlier: Tree) -> Tree:
+    """Each node holds the automatic colour that it had in `earlier`, or else a new one."""
+
+    def holding(tree: Tree, colours: Mapping[int, str]) -> Tree:
+        lacking = (n for n in tree.nodes if not n.automatic_colour and n.id in colours)
+        return tree.with_nodes(*(replace(n, automatic_colour=colours[n.id]) for n in lacking))
+
+    tree = holding(tree, _automatic(earlier))
+    return holding(tree, _automatic(tree))
+
+
+def _automatic(tree: Tree) -> Mapping[int, str]:
+    held = {node.id: node.automatic_colour for node in tree.nodes if node.automatic_colour}
+    if len(held) == len(tree):
+        return held
+    return _completed(tuple((node.id, node.parent, held.get(node.id)) for node in tree.nodes))
+
+
 @lru_cache(maxsize=8)
-def _by_shape(parents: tuple[tuple[int, int | None], ...]) -> Mapping[int, str]:
-    """Older nodes choose first, so that an edit recolours few others."""
-    tree = Tree(tuple(Node(node, "", parent) for node, parent in parents))
+def _completed(nodes: tuple[tuple[int, int | None, str | None], ...]) -> Mapping[int, str]:
+    tree = Tree(tuple(Node(node, "", parent) for node, parent, _ in nodes))
     palette = _Palette()
-    chosen: dict[int, int] = {}
-    paths = [tree.path(node.id) for node in tree.nodes if node.id != ROOT]
+    chosen = {ROOT: GREY} | {node: colour for node, _, colour in nodes if colour}
+    for node in chosen.keys() - {ROOT}:
+        palette.avoid(chosen[node])
+    paths = [tree.path(node.id) for node in tree.nodes]
     leaves = Counter(above for path in paths if not tree.children(path[-1]) for above in path)
-    for *ancestors, node in sorted(paths, key=lambda path: (max(path), len(path))):
+    for *ancestors, node in sorted((path for path in paths if path[-1] not in chosen), key=len):
         families = [above for above in ancestors if leaves[above] <= WIDEST_FAMILY * leaves[ROOT]]
         if not families:
             chosen[node] = palette.take(np.arange(len(palette.colours)))
@@ -58,14 +78,14 @@ def _by_shape(parents: tuple[tuple[int, int | None], ...]) -> Mapping[int, str]:
             related = palette.hues_near(chosen[ancestors[-1]], HUE_FREEDOM[len(families) > 1])
             order = np.random.default_rng(node).permutation(len(related))
             chosen[node] = palette.take(order[related[order]])
-    return {ROOT: GREY} | {node: palette.colours[index] for node, index in chosen.items()}
+    return chosen
 
 
 def distinct_colours(count: int) -> list[str]:
     """For things that are not nodes, such as datasets or donors."""
     palette = _Palette()
     everything = np.arange(len(palette.colours))
-    different = [palette.colours[palette.take(everything)] for _ in range(min(count, 100))]
+    different = [palette.take(everything) for _ in range(min(count, 100))]
     return [different[index % len(different)] for index in range(count)]
 
 
@@ -82,19 +102,25 @@ class _Palette:
 
     def __init__(self) -> None:
         self.colours, self._seen = _candidates()
-        self._hues = np.degrees(np.arctan2(self._seen[0, :, 2], self._seen[0, :, 1]))
         self._gaps = np.full(len(self.colours), 1.0)
 
-    def hues_near(self, index: int, degrees: float) -> np.ndarray:
-        return np.abs((self._hues - self._hues[index] + 180) % 360 - 180) <= degrees
+    def hues_near(self, colour: str, degrees: float) -> np.ndarray:
+        turn = _hues(self._seen) - _hues(appearance((colour,)))
+        return np.abs((turn + 180) % 360 - 180) <= degrees
 
-    def take(self, preferred: np.ndarray) -> int:
+    def take(self, preferred: np.ndarray) -> str:
         steps = np.minimum(np.ceil(self._gaps[preferred] / GAP_STEP), STEPS_ENOUGH)
-        index = int(preferred[np.argmax(steps)])
-        apart = self._seen - self._seen[:, [index]]
+        self.avoid(colour := self.colours[preferred[np.argmax(steps)]])
+        return colour
+
+    def avoid(self, colour: str) -> None:
+        apart = self._seen - appearance((colour,))
         gaps = np.sqrt(np.einsum("vcx,vcx->vc", apart, apart).min(axis=0))
         self._gaps = np.minimum(self._gaps, gaps)
-        return index
+
+
+def _hues(seen: np.ndarray) -> np.ndarray:
+    return np.degrees(np.arctan2(seen[0, :, 2], seen[0, :, 1]))
 
 
 @cache

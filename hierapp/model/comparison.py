@@ -7,10 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hierapp.model.dataset import Dataset
-from hierapp.model.project import Project
-from hierapp.model.tallies import placed, typed_nodes
 from hierapp.model.tree import NO_NODE, ROOT, Node, Tree
+from hierapp.model.versions import Version, cells_in_both
 
 GONE = -2
 
@@ -32,18 +30,17 @@ class Comparison:
     cells_compared: int
 
 
-def compare(before: Project, after: Project) -> Comparison:
+def compare(before: Version, after: Version) -> Comparison:
     twins = _twins(before.tree, after.tree)
-    later = np.array([*(twins.get(n, GONE) for n in range(before.tree.next_id)), NO_NODE])
     changed, compared = {}, 0
-    for name in (name for name in placed(after) if name in placed(before)):
-        old, new = _in_both(before.datasets[name], after.datasets[name])
-        # A refinement that is out of date is set aside, which is no change to the cells.
-        by_label = name in before.labels and name in after.labels and after.is_out_of_date(name)
-        types = Project.labelled_nodes if by_label else typed_nodes
-        changed[name] = new[later[types(before, name)[old]] != types(after, name)[new]]
-        compared += len(new)
-    return Comparison(tuple(_changes(before.tree, after.tree, twins)), changed, compared)
+    for name in (name for name in after.types if name in before.types):
+        then, now = cells_in_both(before.datasets[name], after.datasets[name])
+        nodes, places = np.unique(before.types[name][then], return_inverse=True)
+        later = np.array([node if node == NO_NODE else twins.get(node, GONE) for node in nodes])
+        changed[name] = now[(later[places] != after.types[name][now]).any(axis=1)]
+        compared += len(now)
+    changes = sorted(_changes(before.tree, after.tree, twins), key=lambda change: change.kind)
+    return Comparison(tuple(changes), changed, compared)
 
 
 def _twins(before: Tree, after: Tree) -> dict[int, int]:
@@ -95,16 +92,3 @@ def _changes(before: Tree, after: Tree, twins: dict[int, int]) -> Iterable[Chang
             if (holder := after.node_of.get(label, new.id)) != new.id:
                 way = f'from "{old.name}" to "{after[holder].name}"'
                 yield Change("Label moved", f"{label.text} ({label.dataset})", way, holder)
-
-
-def _in_both(before: Dataset, after: Dataset) -> tuple[np.ndarray, np.ndarray]:
-    if before.cells == after.cells:
-        return np.arange(before.n_cells), np.arange(after.n_cells)
-    _, old, new = np.intersect1d(_identities(before), _identities(after), return_indices=True)
-    return old[np.argsort(new)], np.sort(new)
-
-
-def _identities(dataset: Dataset) -> np.ndarray:
-    """Barcodes repeat from run to run."""
-    runs = dataset.column(dataset.batch_column).texts() if dataset.batch_column else ""
-    return np.array(dataset.cells, dtype=object) + runs

@@ -108,11 +108,21 @@ def _misplaced(tree: Tree, node: Node, agreement: Agreement) -> Doubt | None:
 
 
 def _only_child(tree: Tree, node: Node) -> Doubt | None:
-    parent = tree[node.parent or ROOT]
-    if not (node.evidence and parent.labels) or len(tree.children(parent.id)) > 1:
+    if not is_only_subtype(tree, node.id):
         return None
-    reason = f'It is the only kind of "{parent.name}". If the two are one type, merge them.'
-    return Doubt(Kind.ONLY_CHILD, node.id, 0.55, node.name, reason, parent.id)
+    parent = tree[node.parent or ROOT]
+    share = node.evidence.share_of_parent if node.evidence else None
+    holding = "" if share is None else f", and matches {share:.0%} of it"
+    reason = f'It is the only subtype of "{parent.name}"{holding}.'
+    weight = 0.5 + 0.1 * (share or 0)
+    return Doubt(Kind.ONLY_CHILD, node.id, weight, node.name, reason, parent.id)
+
+
+def is_only_subtype(tree: Tree, node: int) -> bool:
+    """Matching put it alone below a labelled type, so the two may be one type under two names."""
+    parent = tree[tree[node].parent or ROOT]
+    alone = tree.children(parent.id) == (node,) and parent.id != ROOT
+    return alone and bool(parent.labels and tree[node].evidence and not tree[node].curated)
 
 
 def _weak(tree: Tree, node: Node) -> Doubt | None:

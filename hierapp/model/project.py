@@ -14,7 +14,18 @@ from hierapp.model.categories import Categories
 from hierapp.model.dataset import Dataset
 from hierapp.model.errors import UserError
 from hierapp.model.reference import Embedding, Matches, Reference
-from hierapp.model.tree import NO_NODE, Label, Tree, unused_name
+from hierapp.model.tree import NO_NODE, Label, Node, Tree, unused_name
+
+
+@dataclass(frozen=True, eq=False)
+class WayBack:
+    """What a step changed, as it was before. `model.versions` writes and follows it."""
+
+    nodes: tuple[Node, ...]
+    added: tuple[int, ...]
+    # A row for each cell that changed type: its position and its two `cell_types`. None for a
+    # dataset whose cells had no types yet.
+    cells: Mapping[str, np.ndarray | None]
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,7 @@ class Event:
     who: str
     # ISO 8601, with the offset from UTC.
     when: str
+    way_back: WayBack | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, eq=False)

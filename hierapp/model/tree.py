@@ -49,6 +49,8 @@ class Node:
     ontology_term: str | None = None
     # The keys of doubts about this node that a person has looked at and let stand.
     dismissed: tuple[str, ...] = ()
+    # The colour that it was first drawn in, which it has unless a person chooses `colour`.
+    automatic_colour: str | None = None
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,12 @@ from hierapp.io import bundle
 from hierapp.io.ontology import cell_ontology
 from hierapp.model import edits
 from hierapp.model.categories import MISSING
+from hierapp.model.colours import node_colours
 from hierapp.model.comparison import compare
 from hierapp.model.doubts import doubts
 from hierapp.model.tallies import branch_sizes
 from hierapp.model.tree import NO_NODE, ROOT, Label
+from hierapp.model.versions import version_of
 from tests.curation import AWKWARD, known_project
 from tests.io.handmade import contents
 
@@ -72,6 +74,21 @@ def check_nothing_lost(before, after, kind):
         assert branch_sizes(after)[ROOT] >= branch_sizes(before)[ROOT]
 
 
+def check_colours(before, after, kind):
+    old, new = node_colours(before.tree), node_colours(after.tree)
+    assert kind == "recolour" or all(old[node] == new[node] for node in old.keys() & new.keys())
+
+
+def check_versions(states, reopened):
+    """The saved history leads back to the very trees and cells' types that there were."""
+    for steps_ago in (1, len(states) // 2, len(states)):
+        found, true = version_of(reopened, steps_ago), version_of(states[-steps_ago])
+        assert set(found.tree.nodes) == set(true.tree.nodes)
+        assert all(np.array_equal(found.types[name], true.types[name]) for name in true.types)
+        changes = compare(found, version_of(reopened)).changes
+        assert all(change.node in reopened.tree for change in changes)
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_random_edits(session, tmp_path, seed):
     random, made = Random(seed), Counter()
@@ -85,6 +102,7 @@ def test_random_edits(session, tmp_path, seed):
         project = session.project
         check_tree(project)
         check_nothing_lost(states[-1], project, kind)
+        check_colours(states[-1], project, kind)
         file.save(project)
         reopened = bundle.load(file.path)
         assert (reopened.tree, reopened.history) == (project.tree, project.history)
@@ -93,7 +111,7 @@ def test_random_edits(session, tmp_path, seed):
         if len(states) % 25 == 0:
             assert contents(reopened) == contents(project)
             assert all(doubt.node in project.tree for doubt in doubts(project, cell_ontology()))
-            assert all(change.node in project.tree for change in compare(start, project).changes)
+            check_versions(states, reopened)
         states.append(project)
         made[kind] += 1
 

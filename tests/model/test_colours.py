@@ -3,7 +3,7 @@ from itertools import combinations
 
 import numpy as np
 
-from hierapp.model.colours import appearance, distinct_colours, node_colours
+from hierapp.model.colours import appearance, distinct_colours, node_colours, with_colours_kept
 from hierapp.model.tree import ROOT, Node, Tree
 from hierapp.science.simulation import BLOOD
 
@@ -47,13 +47,15 @@ def test_a_branch_that_holds_nearly_everything_does_not_give_it_all_one_hue():
     assert least_gap([node_colours(tree)[node] for node in range(3, 9)]) > 0.07
 
 
-def test_renaming_recolouring_or_adding_a_node_leaves_the_others_alone():
+def test_changing_or_adding_nodes_leaves_the_other_colours_alone():
     tree = blood()
     before = node_colours(tree)
     edited = tree.with_nodes(
-        replace(tree[2], name="Other", colour="#123456"), Node(tree.next_id, "New", 1)
+        replace(tree[2], name="Other", colour="#123456"),
+        replace(tree[3], parent=ROOT),
+        Node(tree.next_id, "New", 1),
     )
-    after = node_colours(edited)
+    after = node_colours(with_colours_kept(edited, tree))
     assert {node: after[node] for node in before} == {**before, 2: "#123456"}
     assert after[tree.next_id] not in before.values()
 

@@ -4,14 +4,18 @@ import numpy as np
 import pytest
 
 from hierapp.io.ontology import cell_ontology
-from hierapp.model import edits
+from hierapp.model import comparison, edits
 from hierapp.model.agreement import Agreement
-from hierapp.model.comparison import compare
 from hierapp.model.doubts import Kind, doubts, let_stand
 from hierapp.model.errors import UserError
 from hierapp.model.tallies import branch_sizes, cells_below, count, type_of_all
 from hierapp.model.tree import NO_NODE, ROOT, Evidence, Label
+from hierapp.model.versions import version_of
 from tests.curation import known_project, misplaced, node, parent_of, truly
+
+
+def compare(before, after):
+    return comparison.compare(version_of(before), version_of(after))
 
 
 @pytest.fixture(scope="module")

@@ -16,6 +16,7 @@ from hierapp.gui.datasets import commands, roles
 from hierapp.gui.datasets.removal import removal_actions
 from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted, tooltip
+from hierapp.gui.tree.cards import dataset_letters
 from hierapp.gui.widgets import ElidedLabel, PlainLabel, push_button, tool_button
 from hierapp.model.annotation import Fit, Status
 from hierapp.model.columns import choose_columns
@@ -68,20 +69,27 @@ class Card(QFrame):
         heading.setSpacing(1)
         for widget in (self.eye, ElidedLabel(name, "strong"), self.more, self.unfold):
             heading.addWidget(widget, stretch=isinstance(widget, ElidedLabel))
+        if letter := dataset_letters(project).get(name):
+            heading.insertWidget(2, mark := PlainLabel(letter, "muted"))
+            mark.setToolTip(tooltip(f"Its labels are marked {letter} in the tree"))
         for button in (self.eye, self.more, self.unfold):
             button.setIconSize(QSize(16, 16))
         facts = [role, counted(dataset.n_cells, "cell"), "simulated" * dataset.simulated]
         self.facts = ElidedLabel(" · ".join(filter(None, facts)), "muted")
         self.state = ElidedLabel(state, tone)
-        footing = QHBoxLayout()
-        footing.addWidget(self.state, stretch=1)
-        if action := self._next_step():
+        body, footing = QVBoxLayout(), QHBoxLayout()
+        body.setContentsMargins(5, 0, 3, 0)
+        action = self._next_step()
+        if action or name in project.annotations or tone != "muted":
+            body.addWidget(self.facts)
+            footing.addWidget(self.state, stretch=1)
+        else:
+            footing.addWidget(self.facts, stretch=1)
+            footing.addWidget(self.state)
+        if action:
             self.next_step = push_button(action)
             self.next_step.setStyleSheet("padding: 0 7px")
             footing.addWidget(self.next_step)
-        body = QVBoxLayout()
-        body.setContentsMargins(5, 0, 3, 0)
-        body.addWidget(self.facts)
         body.addLayout(footing)
         column = QVBoxLayout(self)
         column.setContentsMargins(3, 1, 3, 5)

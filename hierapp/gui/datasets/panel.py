@@ -5,21 +5,24 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout
+from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from hierapp.gui.actions import Action
 from hierapp.gui.datasets.card import Card, standing
 from hierapp.gui.datasets.commands import BUILD
 from hierapp.gui.session import Session
+from hierapp.gui.tree.cards import dataset_letters
 from hierapp.gui.widgets import Placeholder, push_button
+
+LAYOUT_MILLISECONDS = 30
 
 
 class DatasetPanel(Placeholder):
     def __init__(self, session: Session, add_data: Action) -> None:
-        scroller, sheet = QScrollArea(), QFrame()
-        super().__init__(scroller, "database-outline", "Drop files here, or add them.", add_data)
-        self._session = session
+        whole, scroller, sheet = QWidget(), QScrollArea(), QFrame()
+        super().__init__(whole, "database-outline", "Drop files here, or add them.", add_data)
+        self._session, self._scroller = session, scroller
         self.cards: dict[str, Card] = {}
         self._shown: dict[str, object] = {}
         self._unfolded: set[str] = set()
@@ -32,8 +35,12 @@ class DatasetPanel(Placeholder):
         self._column.setSpacing(4)
         build = BUILD.action(session, self)
         self._build = push_button(replace(build, text="Build the reference…"), primary=True)
-        self._column.addWidget(self._build)
         self._column.addStretch()
+        frame = QVBoxLayout(whole)
+        frame.setContentsMargins(0, 0, 0, 0)
+        frame.setSpacing(4)
+        frame.addWidget(scroller)
+        frame.addWidget(self._build)
         session.project_changed.connect(self._follow)
         session.hidden_changed.connect(self._follow)
         self._follow()
@@ -56,6 +63,9 @@ class DatasetPanel(Placeholder):
                 self.cards[name] = Card(self._session, name, unfold, unfolded)
             if self._column.indexOf(self.cards[name]) != row:
                 self._column.insertWidget(row, self.cards[name])
+        if len(added := [name for name in wanted if name not in self._shown]) < len(wanted):
+            for name in added:
+                self._reveal(name)
         self._shown = wanted
         project = self._session.project
         self._build.setVisible(not project.reference and bool(BUILD.candidates(project)))
@@ -64,10 +74,21 @@ class DatasetPanel(Placeholder):
     def _contents(self, name: str) -> object:
         project = self._session.project
         parts = (project.datasets, project.embeddings, project.annotations)
-        view = name in self._session.hidden, name in self._unfolded
+        letter = dataset_letters(project).get(name)
+        view = name in self._session.hidden, name in self._unfolded, letter
         return [part.get(name) for part in parts], project.reference, standing(project, name), view
 
     def _toggle(self, name: str) -> None:
         self._unfolded ^= {name}
         self._follow()
         self.cards[name].unfold.setFocus()
+        self._reveal(name)
+
+    def _reveal(self, name: str) -> None:
+        """Once the cards have been laid out, which takes a pass through the event loop."""
+        card = self.cards[name]
+        QTimer.singleShot(LAYOUT_MILLISECONDS, card, partial(self._scroll_to, card))
+
+    def _scroll_to(self, card: Card) -> None:
+        for edge in (card.geometry().bottom(), card.y()):
+            self._scroller.ensureVisible(0, edge, 0, 4)

@@ -4,46 +4,76 @@ from __future__ import annotations
 
 from functools import partial
 
-from PySide6.QtWidgets import QInputDialog, QWidget
+from PySide6.QtWidgets import QComboBox, QWidget
 
 from hierapp.gui.actions import Action
-from hierapp.gui.questions import present
+from hierapp.gui.curating.choosing import Question
 from hierapp.gui.session import Session
+from hierapp.gui.text import counted, natural
+from hierapp.gui.widgets import PlainLabel
 from hierapp.model import edits
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
+
+GOES = (
+    "What goes: its counts, barcodes, columns, positions and labels, any type that only it had, "
+    "and its name in the history and the notes. Once you save, they are gone from the file."
+)
+STAYS = (
+    "What stays: what the reference has learned from its cells, which is mixed with all the "
+    "others' in the network's weights and the types' average expression. Build again to be rid "
+    "of that. Exports and other copies of the project are not changed."
+)
+LITTLE_STAYS = "What stays: exports, and other copies of the project."
+REFERENCE_GOES = "It is the reference's last dataset, so the tree and all annotations go with it."
 
 
 def removal_actions(session: Session, parent: QWidget, name: str) -> list[Action]:
     return [
         Action(
             "Remove a sample…",
-            partial(_choose_sample, session, parent, name),
+            partial(_ask_of_sample, session, parent, name),
             "account-remove-outline",
             tip="A sample is one value of the batch column",
             enabled=lambda: session.project.datasets[name].batch_column,
         ),
-        Action("Remove dataset", partial(_remove_dataset, session, name), "delete-outline"),
+        Action(
+            "Remove dataset…", partial(_ask_of_dataset, session, parent, name), "delete-outline"
+        ),
     ]
 
 
-# The history is saved, so these steps do not name the patient who was removed.
-def _remove_dataset(session: Session, name: str) -> None:
-    session.edit("Remove a dataset", lambda project: edits.remove_dataset(project, name))
-    _confirm(session, name)
+def _ask_of_dataset(session: Session, parent: QWidget, name: str) -> None:
+    heading: list[QWidget] = [PlainLabel(f"Remove {name}?", "strong", wrap=True)]
+    if set(session.project.labels) == {name}:
+        heading.append(PlainLabel(REFERENCE_GOES, "warning", wrap=True))
+    remove = partial(edits.remove_dataset, name=name)
+    question = _question(session, parent, "Remove a dataset", name, *heading)
+    question.ask(partial(session.edit, question.windowTitle(), remove))
 
 
-def _choose_sample(session: Session, parent: QWidget, name: str) -> None:
-    dataset = session.project.datasets[name]
+def _ask_of_sample(session: Session, parent: QWidget, name: str) -> None:
+    dataset, samples = session.project.datasets[name], QComboBox()
     assert dataset.batch_column
-    dialog = QInputDialog(parent)
-    dialog.setWindowTitle("Remove a sample")
-    dialog.setLabelText("Remove all the cells of:")
-    dialog.setComboBoxItems(list(dataset.column(dataset.batch_column).values))
-    dialog.setOkButtonText("Remove")
-    dialog.textValueSelected.connect(partial(_remove_sample, session, name))
-    present(dialog)
+    column = dataset.column(dataset.batch_column)
+    sizes = dict(zip(column.values, column.sizes, strict=True))
+    for sample in sorted(sizes, key=natural):
+        samples.addItem(f"{sample} ({counted(sizes[sample], 'cell')})", sample)
+    heading = PlainLabel(f"Remove which sample of {name}?", "strong", wrap=True)
+    question = _question(session, parent, "Remove a sample", name, heading, samples)
+    question.ask(lambda: _remove_sample(session, name, samples.currentData()))
+
+
+def _question(
+    session: Session, parent: QWidget, title: str, name: str, *heading: QWidget
+) -> Question:
+    stays = STAYS if name in session.project.labels else LITTLE_STAYS
+    facts = (PlainLabel(text, wrap=True) for text in (GOES, stays))
+    question = Question(parent, title, *heading, *facts)
+    question.ok.setText("Remove")
+    question.resize(480, question.heightForWidth(480))
+    return question
 
 
 def _remove_sample(session: Session, name: str, sample: str) -> None:
@@ -52,9 +82,4 @@ def _remove_sample(session: Session, name: str, sample: str) -> None:
             raise UserError(f"{name} has already been removed, with all its samples.")
         return edits.remove_sample(project, name, sample, progress)
 
-    session.run(f"Remove a sample of {name}", job, partial(_confirm, session, sample))
-
-
-def _confirm(session: Session, what: str) -> None:
-    message = f"{what} is removed. Once you save, its data are gone from the project's file."
-    session.report(message, Action("Undo", session.undo_stack.undo), problem=False)
+    session.run(f"Remove a sample of {name}", job)

@@ -19,14 +19,11 @@ from hierapp.gui.widgets import Placeholder, push_button
 from hierapp.io import bundle
 from hierapp.model.comparison import Comparison, compare
 from hierapp.model.errors import UserError
-from hierapp.model.project import Project
 from hierapp.model.tallies import count
+from hierapp.model.versions import version_of
 
-HINT = "Choose a step, to see what has changed since just before it."
-TOO_OLD = (
-    "That step was made before this project was opened, and earlier trees are not kept in its "
-    "file. Compare with a saved copy instead."
-)
+HINT = "Choose a step, to see what has changed since then."
+BEGINNING = "(Before these steps)"
 
 
 class History(LivePanel):
@@ -38,8 +35,6 @@ class History(LivePanel):
         halves.addWidget(self._changes)
         halves.setSizes([1000, 1000])
         super().__init__(session, halves, "history")
-        # The snapshots that undo can reach, by the length of their history.
-        self._versions: dict[int, Project] = {}
         self._comparison: Comparison | None = None
         self.show_cells = push_button(Action("Select changed cells", self._select_cells))
         self.open_file = push_button(Action("Compare with a file…", self._choose_file))
@@ -48,9 +43,6 @@ class History(LivePanel):
             self.bar.addWidget(button)
         self.events.picked.connect(self._compare_with_step)
         self.changes.picked.connect(self._select_node)
-        session.project_replaced.connect(self._forget)
-        session.project_changed.connect(self._remember)
-        self._remember()
 
     def refresh(self) -> None:
         self._clear(HINT)
@@ -59,13 +51,19 @@ class History(LivePanel):
             raise UserError("Nothing has been done yet. Every edit will be listed here.")
         times = [_local_time(event.when) for event in latest_first]
         who, what = [e.who for e in latest_first], [e.what for e in latest_first]
-        self.events.fill({"When": Column(times), "Who": Column(who), "What": Column(what)})
+        self.events.fill(
+            {
+                "When": Column([*times, ""]),
+                "Who": Column([*who, ""]),
+                "What": Column([*what, BEGINNING]),
+            }
+        )
         self.placeholder.show_content()
 
     def compare_with_file(self, path: Path) -> None:
         project = self.session.project
         self.calculate(
-            lambda progress: compare(bundle.load(path, progress), project),
+            lambda progress: compare(version_of(bundle.load(path, progress)), version_of(project)),
             partial(self._show, f"Since {path.name}"),
         )
 
@@ -82,13 +80,15 @@ class History(LivePanel):
             self, "Compare with", PROJECT_FILTER, lambda paths: self.compare_with_file(paths[0])
         )
 
-    def _compare_with_step(self, row: int) -> None:
+    def _compare_with_step(self, steps_ago: int) -> None:
         project = self.session.project
-        if before := self._versions.get(len(project.history) - 1 - row):
-            since = f"In the last {counted(row + 1, 'step')}" if row else "In the last step"
-            self.calculate(lambda _: compare(before, project), partial(self._show, since))
-        else:
-            self._clear(TOO_OLD)
+        if not steps_ago:
+            self._clear("That is the latest step. Choose an earlier one to compare with.")
+            return
+        self.calculate(
+            lambda _: compare(version_of(project, steps_ago), version_of(project)),
+            partial(self._show, f"In the {counted(steps_ago, 'step')} since"),
+        )
 
     def _show(self, since: str, comparison: Comparison) -> None:
         self._clear("The two trees are the same.")
@@ -123,14 +123,6 @@ class History(LivePanel):
         if self._comparison and self.up_to_date:
             cells = {name: at for name, at in self._comparison.changed_cells.items() if len(at)}
             self.session.select(Selection(cells=cells))
-
-    def _remember(self) -> None:
-        steps = len(self.session.project.history)
-        self._versions = {n: version for n, version in self._versions.items() if n < steps}
-        self._versions[steps] = self.session.project
-
-    def _forget(self) -> None:
-        self._versions = {}
 
 
 def _local_time(when: str) -> str:

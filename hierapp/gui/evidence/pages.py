@@ -14,12 +14,13 @@ from hierapp.gui.evidence.facts import Facts
 from hierapp.gui.evidence.outcomes import Outcomes
 from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted
+from hierapp.gui.tree import drops
 from hierapp.io.ontology import cell_ontology
 from hierapp.jobs.cell_evidence import nearest_type
 from hierapp.model.agreement import Agreement, Opinion
 from hierapp.model.annotation import Status
 from hierapp.model.colours import node_colours
-from hierapp.model.doubts import runner_up
+from hierapp.model.doubts import is_only_subtype, runner_up
 from hierapp.model.tallies import branch_sizes, cells_below, count
 from hierapp.model.tree import ROOT, Label
 
@@ -95,6 +96,11 @@ def _describe_edge(page: Facts, session: Session, node: int) -> None:
         page.row(f"Runner-up: {tree[other].name}", "", tip=tip, clicked=_selecting(session, other))
     for label in evidence.conflicts:
         page.sentence(f'Partly overlaps "{label.text}" of {label.dataset}.', "warning")
+    if is_only_subtype(tree, node):
+        page.sentence("It is the only subtype there. Are the two one type?", "warning")
+        for text, plan in drops.uniting(tree, node).items():
+            if plan.change:
+                page.button(Action(text, partial(session.edit, plan.text, plan.change), tip=text))
 
 
 def describe_details(page: Facts, session: Session, parent: QWidget, node: int) -> None:

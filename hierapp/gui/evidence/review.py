@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
 from hierapp.gui import curating, theme
@@ -18,6 +19,7 @@ from hierapp.model import edits
 from hierapp.model.colours import node_colours
 from hierapp.model.doubts import Doubt, Kind, doubts, let_stand
 from hierapp.model.errors import UserError
+from hierapp.model.project import Project
 from hierapp.model.tallies import count
 from hierapp.model.tree import ROOT
 
@@ -31,7 +33,7 @@ ICONS = {
     Kind.NOVEL: ("star-four-points", "accent"),
     Kind.ONTOLOGY: ("book-alert-outline", "error"),
 }
-LONGEST_BUTTON = 46
+LONGEST_BUTTON = 40
 
 
 class Review(LivePanel):
@@ -121,25 +123,30 @@ class Review(LivePanel):
                 Action(f'Relabel as "{name}"', partial(relabel_selection_as, session, tree, other)),
                 Action("Exclude", partial(self._exclude, doubt)),
             ]
-        plans = {f'Move under "{name}"': drops.moving(tree, [doubt.node], other)}
-        if other != ROOT:
-            plans[f'Merge into "{name}"'] = drops.merging(tree, [doubt.node], other)
+        if doubt.kind == Kind.ONLY_CHILD:
+            plans = drops.uniting(tree, doubt.node)
+        else:
+            plans = {f'Move under "{name}"': drops.moving(tree, [doubt.node], other)}
+            if other != ROOT:
+                plans[f'Merge into "{name}"'] = drops.merging(tree, [doubt.node], other)
         return [
-            Action(text, partial(session.edit, plan.text, plan.change))
+            Action(text, partial(self._settle, plan.text, plan.change))
             for text, plan in plans.items()
             if plan.change
         ]
 
     def _exclude(self, doubt: Doubt) -> None:
         title = f"Exclude {counted(count(doubt.cells), 'cell')} of {doubt.subject}"
-        self.session.edit(title, lambda project: edits.exclude_cells(project, doubt.cells))
+        self._settle(title, lambda project: edits.exclude_cells(project, doubt.cells))
 
     def _accept(self) -> None:
         if doubt := self._doubt:
-            self._next_row = self.table.currentIndex().row()
-            self.session.edit(
-                f'Accept "{doubt.subject}"', lambda project: let_stand(project, doubt)
-            )
+            self._settle(f'Accept "{doubt.subject}"', lambda project: let_stand(project, doubt))
+
+    def _settle(self, title: str, change: Callable[[Project], Project]) -> None:
+        row = self.table.currentIndex().row()
+        if self.session.edit(title, change):
+            self._next_row = row
 
     def _change(self, place: int) -> None:
         if self._doubt:

@@ -10,7 +10,7 @@ from PySide6.QtGui import QPainterPath
 
 from hierapp.gui.evidence.outcomes import Outcomes, usable_columns
 from hierapp.gui.evidence.panel import FigurePanel
-from hierapp.gui.figures.sheet import LINE, RIGHT, Sheet, curve, faded, widest
+from hierapp.gui.figures.sheet import CENTRE, LINE, RIGHT, Sheet, curve, faded, widest
 from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted
 from hierapp.model.errors import UserError
@@ -18,6 +18,9 @@ from hierapp.model.project import Project
 from hierapp.model.tallies import placed
 
 BAR, GAP, SLOT, TOP = 10, 2, 13, 20
+# In less height than this it does not scroll, but names only as many bars as it has room for.
+LOW_ROOM = 400
+PITCH = SLOT + GAP + 2
 
 
 class Flow(FigurePanel):
@@ -60,7 +63,8 @@ class Sankey:
 
     def size(self, room: QSizeF) -> QSizeF:
         rows = max(len(self._left), len(self._right))
-        return QSizeF(np.clip(room.width(), 520, 1000), max(room.height(), rows * 22 + TOP + 6))
+        least = 100 if room.height() < LOW_ROOM else rows * PITCH + TOP + 6
+        return QSizeF(np.clip(room.width(), 520, 1000), max(room.height(), least))
 
     def draw(self, sheet: Sheet, size: QSizeF, selected: frozenset[int]) -> None:
         flows, kinds, height = self.flows, self._outcomes.kinds, size.height() - TOP - 6
@@ -70,24 +74,29 @@ class Sankey:
         x_to = size.width() - max(widest(targets, size.width() * 0.35), 70) - 12 - BAR
         outgoing, incoming = flows.sum(axis=1)[self._left], flows.sum(axis=0)[self._right]
         scale = min(_scale(outgoing, height), _scale(incoming, height))
-        starts = dict(zip(self._left, _tops(outgoing * scale, height), strict=True))
-        ends = dict(zip(self._right, _tops(incoming * scale, height), strict=True))
+        starts = dict(zip(self._left, _tops(outgoing, scale, height), strict=True))
+        ends = dict(zip(self._right, _tops(incoming, scale, height), strict=True))
 
         sheet.note(QRectF(0, 2, x_from, LINE), self._column, RIGHT)
         sheet.note(QRectF(x_to, 2, size.width() - x_to, LINE), "Cell type")
-        for source, text, cells in zip(self._left, sources, outgoing, strict=True):
+        if unnamed := sum(np.count_nonzero(_slots(s, height) == 0) for s in (outgoing, incoming)):
+            hint = f"Hover or enlarge for the names of {counted(unnamed, 'thin bar')}"
+            sheet.note(QRectF(x_from + 8, 2, x_to - x_from - 16, LINE), hint, CENTRE)
+        lefts = zip(self._left, sources, outgoing, _slots(outgoing, height), strict=True)
+        for source, text, cells, slot in lefts:
             bar = QRectF(x_from - BAR, starts[source], BAR, max(cells * scale, 1))
-            words = QRectF(4, bar.center().y() - SLOT / 2, bar.left() - 10, SLOT)
+            words = QRectF(4, bar.center().y() - slot / 2, bar.left() - 10, slot)
             sheet.box(bar, sheet.roles.muted)
-            sheet.text(words, text, RIGHT)
+            sheet.text(words, text if slot else "", RIGHT)
             sheet.spot(bar | words, text, partial(self._selection, source, None))
-        for target, text, cells in zip(self._right, targets, incoming, strict=True):
+        rights = zip(self._right, targets, incoming, _slots(incoming, height), strict=True)
+        for target, text, cells, slot in rights:
             bar = QRectF(x_to, ends[target], BAR, max(cells * scale, 1))
             words = QRectF(
-                bar.right() + 6, bar.center().y() - SLOT / 2, size.width() - x_to - BAR - 10, SLOT
+                bar.right() + 6, bar.center().y() - slot / 2, size.width() - x_to - BAR - 10, slot
             )
             sheet.box(bar, kinds[target].ink(sheet.roles))
-            sheet.text(words, text, bold=kinds[target].node in selected)
+            sheet.text(words, text if slot else "", bold=kinds[target].node in selected)
             sheet.spot(bar | words, text, partial(self._selection, None, target))
         for source in self._left:
             for target in np.flatnonzero(flows[source]).tolist():
@@ -111,19 +120,26 @@ class Sankey:
         return Selection(cells={self._dataset: np.flatnonzero(wanted)})
 
 
+def _slots(sizes: np.ndarray, height: float) -> np.ndarray:
+    """The height that each bar needs for its name, or 0 if the larger ones leave it none."""
+    ranks = np.argsort(np.argsort(-sizes, kind="stable"))
+    return np.where(ranks < height // PITCH, SLOT, 0)
+
+
 def _scale(sizes: np.ndarray, height: float) -> float:
-    """The most height a cell can have, given that even a thin bar needs room for its name."""
-    scale = (room := height - GAP * len(sizes)) / sizes.sum()
+    """The most height a cell can have, given the room that names take."""
+    slots, room = _slots(sizes, height), max(height - GAP * len(sizes), 0.88 * height)
+    scale = room / sizes.sum()
     for _ in sizes:
-        thin = sizes * scale < SLOT
-        scale = (room - SLOT * thin.sum()) / sizes[~thin].sum()
+        thin = sizes * scale < slots
+        scale = (room - slots[thin].sum()) / sizes[~thin].sum()
     return float(scale)
 
 
-def _tops(heights: np.ndarray, height: float) -> np.ndarray:
-    slots = np.maximum(heights, SLOT)
+def _tops(sizes: np.ndarray, scale: float, height: float) -> np.ndarray:
+    slots = np.maximum(sizes * scale, _slots(sizes, height))
     slots += (height - slots.sum()) / len(slots)
-    return TOP + np.cumsum(slots) - (slots + heights) / 2
+    return TOP + np.cumsum(slots) - (slots + sizes * scale) / 2
 
 
 def _ribbon(start: QPointF, end: QPointF, thickness: float) -> QPainterPath:

@@ -28,6 +28,18 @@ class Figure(Protocol):
     def draw(self, sheet: Sheet, size: QSizeF, selected: frozenset[int]) -> None: ...
 
 
+def export(session: Session, parent: QWidget, figure: Figure) -> None:
+    """On white, for a paper or a slide, whatever the theme."""
+    size = figure.size(PAGE)
+
+    def paint(painter: QPainter) -> None:
+        sheet = Sheet(painter, theme.LIGHT)
+        sheet.box(QRectF(QPointF(), size), sheet.roles.canvas)
+        figure.draw(sheet, size, frozenset())
+
+    export_figure(session, parent, figure.name, size, paint)
+
+
 class FigureView(QScrollArea):
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -41,16 +53,8 @@ class FigureView(QScrollArea):
         self._fit()
 
     def export(self) -> None:
-        """On white, for a paper or a slide, whatever the theme."""
         if figure := self.surface.figure:
-            size = figure.size(PAGE)
-
-            def paint(painter: QPainter) -> None:
-                sheet = Sheet(painter, theme.LIGHT)
-                sheet.box(QRectF(QPointF(), size), sheet.roles.canvas)
-                figure.draw(sheet, size, frozenset())
-
-            export_figure(self._session, self, figure.name, size, paint)
+            export(self._session, self, figure)
 
     def enlarge(self) -> None:
         if figure := self.surface.figure:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from PySide6.QtCore import QPointF, QRectF, QSizeF
 from PySide6.QtGui import QTransform
 
-READABLE, LARGEST, LARGEST_FIT = 0.7, 2.5, 1.15
+READABLE, COMFORTABLE, LARGEST, LARGEST_FIT = 0.7, 0.85, 2.5, 1.15
 MARGIN = 40
 
 
@@ -36,8 +36,13 @@ class Camera:
     def in_tree(self, point: QPointF) -> QPointF:
         return self.onto.inverted()[0].map(point)
 
+    def fitting(self, whole: QRectF) -> float:
+        """The zoom at which all of that is in view."""
+        across, down = self.room.width() / whole.width(), self.room.height() / whole.height()
+        return min(across, down, LARGEST_FIT)
+
     def fit(self) -> None:
-        self.zoom, self.centre, self.fitted = self._fitting, self.whole.center(), True
+        self.zoom, self.centre, self.fitted = self.fitting(self.whole), self.whole.center(), True
         if not self.shows_cards:
             # An outline is as wide as the panel at any zoom, so it may as well be as tall.
             self.zoom = min((self.room.height() - 16) / self.whole.height(), READABLE - 0.01)
@@ -53,10 +58,10 @@ class Camera:
     def zoom_by(self, factor: float, about: QPointF | None = None) -> None:
         about = self._middle if about is None else about
         held = self.in_tree(about)
-        self.zoom = min(
-            max(self.zoom * factor, min(self.room.height() / self.whole.height(), READABLE) * 0.9),
-            LARGEST,
-        )
+        least = READABLE
+        if self.fitting(self.whole) < READABLE:
+            least = min(self.room.height() / self.whole.height(), READABLE) * 0.9
+        self.zoom = min(max(self.zoom * factor, least), LARGEST)
         self.pan(about - self.onto.map(held))
 
     def reveal(self, seen: QRectF) -> None:
@@ -76,11 +81,3 @@ class Camera:
     @property
     def _middle(self) -> QPointF:
         return QPointF(self.room.width() / 2, self.room.height() / 2)
-
-    @property
-    def _fitting(self) -> float:
-        across, down = (
-            self.room.width() / self.whole.width(),
-            self.room.height() / self.whole.height(),
-        )
-        return min(across, down, LARGEST_FIT)

@@ -82,12 +82,13 @@ class TreeCanvas(PointedTree):
             return tree[here].parent or ROOT
         if key == Key.Key_Right:
             return next(iter(tree.children(here)), here)
-        # Up and down keep to one depth, or to the end of a branch that stops short of it.
+        # Among spread branches, up and down keep to one depth, or to an end that is short of it.
         depth = len(tree.path(here))
         column = [
             node
             for node, card in self.cards.items()
-            if (own := len(tree.path(node))) == depth
+            if card.indented
+            or (own := len(tree.path(node))) == depth
             or (own < depth and (card.folded or not card.children))
         ]
         if here not in column:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from string import ascii_uppercase
 
-from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtCore import QMarginsF, QPointF, QRectF
 
 from hierapp.gui.figures.sheet import SMALL, width_of
 from hierapp.model.project import Project
@@ -19,6 +19,7 @@ WIDEST_NAME, WIDEST_CHIP = 230, 130
 CHIP_ROW, CHIPS_BESIDE_NAME = 170, 90
 ACROSS, DOWN = 26, 6
 KNOB = 6.5
+MARGINS = QMarginsF(8, 5, 14, 5)
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Card:
     chips: tuple[Chip, ...]
     children: int
     folded: bool
+    # It lies below its parent, not beside it.
+    indented: bool = False
 
     @property
     def knob(self) -> QPointF:
@@ -57,7 +60,8 @@ def dataset_letters(project: Project) -> dict[str, str]:
     """A to Z, then A2 to Z2 and so on. Letters leave colour free to mean a cell type."""
     return {
         name: ascii_uppercase[place % 26] + (str(place // 26 + 1) if place >= 26 else "")
-        for place, name in enumerate(project.labels)
+        for place, name in enumerate(project.datasets)
+        if name in project.labels
     }
 
 
@@ -88,11 +92,11 @@ def lay_out(project: Project, folded: Container[int]) -> dict[int, Card]:
     return cards
 
 
-def bounds(cards: dict[int, Card]) -> QRectF:
+def bounds(cards: Mapping[int, Card]) -> QRectF:
     whole = QRectF()
     for card in cards.values():
         whole |= card.box
-    return whole.adjusted(-10, -8, 24, 8)
+    return whole.marginsAdded(MARGINS)
 
 
 def marks(node: Node) -> int:

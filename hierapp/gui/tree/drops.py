@@ -40,6 +40,12 @@ def merging(tree: Tree, nodes: Collection[int], into: int) -> Drop:
     return Drop(title, lambda project: edits.merge(project, others, into))
 
 
+def uniting(tree: Tree, node: int) -> dict[str, Drop]:
+    """The two ways to make one type of a node and its parent, by what a button calls them."""
+    pair = tree[node].parent or ROOT, node
+    return {f'Merge as "{tree[kept].name}"': merging(tree, pair, kept) for kept in pair}
+
+
 def relabelling(tree: Tree, label: Label, node: int) -> Drop:
     if tree.node_of.get(label) == node:
         return Drop(f'Already on "{tree[node].name}".')

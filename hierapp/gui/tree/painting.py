@@ -59,11 +59,10 @@ def draw_card(sheet: Sheet, card: Card, look: Look) -> None:
     node, box, roles = card.node, card.box, sheet.roles
     colour = look.colours[node.id]
     draw_ground(sheet, node.id, box, look, 5)
-    sheet.box(QRectF(box.left() + 3, box.top() + 4, 4, box.height() - 8), colour, radius=2)
+    sheet.box(QRectF(box.left() + 3, box.top() + 3, 5, box.height() - 6), colour, radius=2)
 
-    title = QRectF(
-        box.left() + INSET, box.top(), card.title_width - marks(node) * MARK, TITLE_HEIGHT
-    )
+    title = QRectF(box.left() + INSET, box.top(), card.title_width - marks(node) * MARK, 0)
+    title.setHeight(min(TITLE_HEIGHT, box.height()))
     sheet.text(title, node.name, bold=True)
     sheet.note(card.count_box.translated(box.topLeft()), card.count, RIGHT)
     right = title.right() + 5
@@ -84,6 +83,9 @@ def draw_card(sheet: Sheet, card: Card, look: Look) -> None:
     if cells := look.selected_cells.get(node.id):
         badge = QRectF(0, box.top() - 6, width_of(f"{cells:,}", SMALL) + 10, 13)
         badge.moveRight(box.right() + 4)
+        if card.indented:
+            badge.moveCenter(box.center())
+            badge.moveRight(box.left() + card.count_box.left())
         sheet.box(badge, roles.accent, radius=6.5)
         sheet.text(badge, f"{cells:,}", CENTRE, roles.on_accent, size=SMALL)
 
@@ -117,6 +119,9 @@ def draw_edges(
         if (parent := cards[node].node.parent) is not None:
             start = QPointF(boxes[parent].right(), boxes[parent].center().y())
             end = QPointF(box.left(), box.center().y())
+            if cards[node].indented:
+                top = boxes[parent].bottomLeft() + QPointF(5, 0)
+                sheet.line(top, start := QPointF(top.x(), end.y()), sheet.roles.border)
             if QRectF(start, end).normalized().adjusted(-2, -2, 2, 2).intersects(seen):
                 colour, weight, style = _edge_pen(sheet, cards[node], look)
                 sheet.path(curve(QPainterPath(start), end), None, colour, weight * scale, style)

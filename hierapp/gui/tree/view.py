@@ -9,13 +9,15 @@ from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from hierapp.gui import theme
-from hierapp.gui.figures.export import export_figure
-from hierapp.gui.figures.sheet import LINE, SMALL, Sheet, width_of
+from hierapp.gui.figures.sheet import Sheet
+from hierapp.gui.figures.view import export
 from hierapp.gui.session import Selection, Session
 from hierapp.gui.tree import outline
-from hierapp.gui.tree.camera import Camera
-from hierapp.gui.tree.cards import CHIP_HEIGHT, Card, bounds, dataset_letters, lay_out, letter_width
-from hierapp.gui.tree.painting import Look, draw_cards, draw_chip
+from hierapp.gui.tree.camera import COMFORTABLE, READABLE, Camera
+from hierapp.gui.tree.cards import Card, bounds, dataset_letters, lay_out
+from hierapp.gui.tree.figure import TreeFigure
+from hierapp.gui.tree.painting import Look, draw_cards
+from hierapp.gui.tree.rows import in_rows
 from hierapp.io.ontology import cell_ontology
 from hierapp.model.colours import node_colours
 from hierapp.model.tallies import types_among
@@ -31,6 +33,8 @@ class TreeView(QWidget):
         super().__init__()
         self.session, self.camera = session, Camera()
         self.cards: dict[int, Card] = {}
+        # The cards with their branches spread, as `cards` are too unless they are in rows.
+        self._branching = self.cards
         self.folded: set[int] = set()
         self.found: list[int] = []
         # The node that the arrow keys start from.
@@ -82,7 +86,8 @@ class TreeView(QWidget):
         self.redraw()
 
     def fit(self) -> None:
-        self.camera.fit()
+        self.camera.fitted = True
+        self._arrange()
         self.redraw()
 
     def zoom_by(self, factor: float, about: QPointF | None = None) -> None:
@@ -101,23 +106,9 @@ class TreeView(QWidget):
         self.update()
 
     def export(self) -> None:
-        whole, letters = bounds(self.cards), dataset_letters(self.session.project)
-        widths = (width_of(name, SMALL) + 60 for name in letters)
-        size = QSizeF(
-            max(whole.width(), 0, *widths), whole.height() + (LINE + 2) * len(letters) + 8
-        )
-
-        def paint(painter: QPainter) -> None:
-            sheet = Sheet(painter, theme.LIGHT)
-            sheet.box(QRectF(QPointF(), size), sheet.roles.canvas)
-            for row, (name, letter) in enumerate(letters.items()):
-                length = letter_width(letter) + width_of(name, SMALL) + 8
-                box = QRectF(10, whole.height() + row * (LINE + 2), length, CHIP_HEIGHT)
-                draw_chip(sheet, box, letter, name)
-            painter.translate(-whole.topLeft())
-            draw_cards(sheet, self.cards, Look(self._look.colours, self._look.contradicted), whole)
-
-        export_figure(self.session, self, "Tree of cell types", size, paint)
+        look = Look(self._look.colours, self._look.contradicted)
+        figure = TreeFigure(self._branching, look, dataset_letters(self.session.project))
+        export(self.session, self, figure)
 
     def look(self) -> Look:
         return replace(self._look, rings=dict.fromkeys(self.found, theme.current().warning))
@@ -144,9 +135,9 @@ class TreeView(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.camera.room = QSizeF(self.size())
-        self._spans = outline.spans(self.cards, self.width())
-        if self.camera.fitted:
-            self.fit()
+        self._glide.stop()
+        self._arrange()
+        self.redraw()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         turn, held = event.angleDelta(), event.modifiers()
@@ -189,17 +180,16 @@ class TreeView(QWidget):
             self.fold(self.folded - set(self.session.project.tree.path(node)[:-1]))
 
     def _lay_out(self) -> None:
-        before, self.cards = self.cards, lay_out(self.session.project, self.folded)
-        self._spans = outline.spans(self.cards, self.width())
-        self.camera.whole, drift = bounds(self.cards), QPointF()
+        before, drift = self.cards, QPointF()
+        self._branching = lay_out(self.session.project, self.folded)
+        self.camera.fitted |= len(before) <= 1
+        self._arrange()
         shifts = {
             n: before[n].box.topLeft() - c.box.topLeft()
             for n, c in self.cards.items()
             if n in before
         }
-        if self.camera.fitted or len(before) == 1:
-            self.camera.fit()
-        elif shifts:
+        if shifts and not self.camera.fitted:
             # Most of what was in view should stay where it is.
             middle = self.camera.centre
             nearby = sorted(
@@ -214,6 +204,19 @@ class TreeView(QWidget):
         if self._came_from and self.isVisible():
             self._glide.start()
         self.redraw()
+
+    def _arrange(self) -> None:
+        """In rows, if the cards are better read that way. Once the user zooms, that stands."""
+        camera, rows = self.camera, in_rows(self._branching, self.camera.room)
+        if camera.fitted:
+            spread, listed = (camera.fitting(bounds(each)) for each in (self._branching, rows))
+            indented = listed >= READABLE and spread < min(listed, COMFORTABLE)
+        else:
+            indented = self.cards[ROOT].indented
+        self.cards = rows if indented else self._branching
+        self._spans, camera.whole = outline.spans(self.cards, self.width()), bounds(self.cards)
+        if camera.fitted:
+            camera.fit()
 
     def _places(self, cards: dict[int, Card]) -> dict[int, QRectF]:
         onto = self.camera.onto

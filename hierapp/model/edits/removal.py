@@ -22,6 +22,8 @@ T = TypeVar("T")
 
 def remove_dataset(project: Project, name: str) -> Project:
     """With the reference's last dataset go the reference and all that was worked out from it."""
+    if name not in project.datasets:
+        return project
     datasets = _without(project.datasets, name)
     if set(project.labels) == {name}:
         return Project(datasets, tree=Tree(next_id=project.tree.next_id), history=project.history)

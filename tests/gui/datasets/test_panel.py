@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QInputDialog, QMenu
+from PySide6.QtWidgets import QMenu, QPushButton
 
 from hierapp.gui.datasets.job_dialog import JobDialog
 from hierapp.jobs.example import COARSE, FINE, LATER, MEDIUM, SAMPLE
@@ -126,7 +126,20 @@ def test_a_removed_sample_is_not_named_in_the_history(window, cards, session, se
     menu = next(menu for menu in window.findChildren(QMenu) if menu.isVisible())
     next(action for action in menu.actions() if action.text() == "Remove a sample…").trigger()
     menu.close()
-    press(window.findChild(QInputDialog), "Remove")
+    press(window, "Remove")
     settle()
     assert session.project.datasets[SAMPLE].column("donor").values == ("Donor 2",)
     assert "Donor" not in repr(session.project.history)
+
+
+def test_a_new_card_comes_into_view_and_leaves_the_build_button_whole(
+    window, session, drawn, qtbot
+):
+    session.reset(Project(drawn.datasets))
+    for number in range(6):
+        dataset = replace(drawn.datasets[LATER], name=f"Study {number}")
+        session.edit("Add", lambda project, dataset=dataset: project.with_dataset(dataset))
+    panel = window.panels["Datasets"]
+    build = next(b for b in panel.findChildren(QPushButton) if b.text().startswith("Build"))
+    for part in (panel.cards["Study 5"], build):
+        qtbot.waitUntil(lambda part=part: part.visibleRegion().boundingRect() == part.rect())

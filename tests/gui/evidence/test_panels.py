@@ -199,12 +199,26 @@ def test_cells_sort_by_a_column_and_a_row_selects_its_cell(session, show, projec
     assert len(rows(show("Cells").table)) == 640
 
 
+def test_each_only_subtype_is_settled_in_one_click(session, show, project):
+    session.reset(edits.delete(project, [node(project, "Dendritic cell")]))
+    review = show("Review")
+    click_row(review.table, [row["Doubt"] for row in rows(review.table)].index("Same type?"))
+    offered = [button.text() for button in review.changes]
+    assert offered == ['Merge as "Myeloid"', 'Merge as "Classical monocyte"']
+    click(review.changes[1])
+    assert parent_of(session.project, "Classical monocyte") == "All cells"
+    assert "Myeloid" not in [each.name for each in session.project.tree.nodes]
+    assert show("Review").accept.isEnabled()
+
+
 def test_history_compares_with_an_earlier_step_and_with_a_file(qtbot, session, show, tmp_path):
     session.edit("Rename", lambda p: edits.rename(p, node(p, "NK cell"), "Killer"))
     bundle.save(replace(session.project, history=()), tmp_path / "earlier.hier")
     session.edit("Merge", lambda p: edits.merge(p, [node(p, "CD8 T")], node(p, "CD4 T")))
+    bundle.save(session.project, tmp_path / "later.hier")
+    session.reset(bundle.load(tmp_path / "later.hier"))
     history = show("History")
-    click_row(history.events, 1)
+    click_row(history.events, 2)
     assert [row["Change"] for row in rows(show("History").changes)] == ["Merged", "Renamed"]
     assert "80 of 640 cells changed type" in history.caption.text()
 

@@ -68,6 +68,16 @@ def test_dragging_a_card_is_one_named_undo_step(session, canvas, project):
     assert session.project is project
 
 
+def test_a_narrow_panel_lists_the_cards_with_their_chips(session, editor, canvas):
+    editor.resize(330, 300)
+    assert canvas.camera.shows_cards
+    assert all(QRectF(canvas.rect()).contains(canvas.place_of(each)) for each in canvas.cards)
+    drag(canvas, chip(canvas, label := Label("fine", "NK cell")), card(canvas, "T cell"))
+    assert session.project.tree.node_of[label] == node(session.project, "T cell")
+    press(Key.Key_Down)
+    assert selected(session) == {"CD4 T"}
+
+
 def test_a_cycle_shows_as_impossible_before_release_and_changes_nothing(session, canvas, project):
     carry(canvas, card(canvas, "Lymphoid"), card(canvas, "CD4 T"))
     assert canvas.cursor().shape() == Qt.CursorShape.ForbiddenCursor
