@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+import torch
 
-from hierapp.science import layout
+from hierapp.science import devices, layout
 from hierapp.science.neighbours import nearest
 
 
@@ -51,3 +52,31 @@ def test_few_or_identical_cells_get_finite_places(n_cells, spread):
     placed = layout.place(latent, latent, drawn)
     assert drawn.shape == placed.shape == (n_cells, 2)
     assert np.isfinite([drawn, placed]).all()
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_torch_draws_as_well_as_numpy(device, monkeypatch):
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("this computer has no CUDA device")
+    monkeypatch.setattr(layout, "on_gpu_or_cpu", lambda work: work(devices.in_torch(device)))
+    monkeypatch.setattr(layout, "MOST_MOVED", 1000)
+    drawn = layout.lay_out(latent := clusters(KINDS, 1))
+    placed = layout.place(clusters(KINDS, 2), latent, drawn)
+    assert purity(drawn, KINDS) > 0.97
+    assert np.mean(KINDS[nearest(drawn, placed, 1)[1][:, 0]] == KINDS) > 0.97
+
+
+def test_a_full_gpu_leaves_the_layout_to_the_cpu(monkeypatch):
+    latent, refused = clusters(KINDS[:200], 1), []
+
+    def full(array):
+        refused.append(array)
+        raise torch.cuda.OutOfMemoryError
+
+    monkeypatch.setattr(devices, "_has_nvidia_driver", lambda: False)
+    expected = layout.lay_out(latent)
+    monkeypatch.setattr(devices, "_has_nvidia_driver", lambda: True)
+    monkeypatch.setattr(devices, "in_torch", lambda _: devices.Device(send=full))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    assert np.array_equal(layout.lay_out(latent), expected)
+    assert refused

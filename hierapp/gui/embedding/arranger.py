@@ -15,7 +15,7 @@ from hierapp.model.project import Project
 
 
 class Arranger(QObject):
-    """A layout is no one's edit, so it is neither an undo step nor a reason to save."""
+    """A layout is no one's edit, so it is not an undo step."""
 
     changed = Signal()
 

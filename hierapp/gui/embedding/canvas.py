@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 from PySide6.QtCore import QEvent, QPointF, QRectF, QSizeF, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QColor,
@@ -20,10 +23,10 @@ from PySide6.QtWidgets import QApplication, QSizePolicy, QWidget
 from hierapp.gui import theme
 from hierapp.gui.embedding import raster
 from hierapp.gui.embedding.names import paint_names
-from hierapp.gui.embedding.picture import Pane
+from hierapp.gui.embedding.picture import Picture
+from hierapp.gui.embedding.scene import Pane
+from hierapp.gui.engine import Task
 
-# Until the picture comes to rest, only a sample of a large cloud is drawn.
-MOST_WHILE_MOVING = 150_000
 REACH_PIXELS = 7
 # The view stays between these many times the size of the whole cloud.
 CLOSEST, FARTHEST = 1e-3, 4
@@ -60,11 +63,13 @@ class Canvas(QWidget):
     # The user asks to see this part of the layout.
     moved = Signal(QRectF)
 
-    def __init__(self, pane: Pane) -> None:
+    def __init__(self, picture: Picture, pane: Pane) -> None:
         super().__init__()
+        self._picture = picture
+        self._drawing: Task | None = None
         self.pane, self.lasso_mode = pane, False
         self._region = self._whole = QRectF(0, 0, 1, 1)
-        self._dots: QImage | None = None
+        self.image: QImage | None = None
         self._pressed_at = self._grasped = QPointF()
         self._dragged = False
         self._outline: list[QPointF] = []
@@ -73,16 +78,24 @@ class Canvas(QWidget):
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
-        self._at_rest = QTimer(self, singleShot=True, interval=150)
+        self._at_rest = QTimer(self, singleShot=True, interval=120)
         self._at_rest.timeout.connect(self._draw_all)
 
     def show_pane(self, pane: Pane) -> None:
         self.pane = pane
-        self._outdate()
+        if self.image is not None and self._is_large():
+            self._draw_all()
+        else:
+            self.outdate()
 
     def look_at(self, region: QRectF, whole: QRectF) -> None:
         self._region, self._whole = region, whole
-        self._outdate()
+        self.outdate()
+
+    def outdate(self) -> None:
+        self._stop_drawing()
+        self.image = None
+        self.update()
 
     def view(self) -> QRectF:
         """The region, widened to this widget's shape."""
@@ -96,14 +109,16 @@ class Canvas(QWidget):
         return onto(self.view(), QRectF(self.rect()))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if self._dots is None or self._dots.size() != self.size() * self.devicePixelRatioF():
-            self._dots = self._drawn(MOST_WHILE_MOVING)
-            if len(self.pane.dots.x) > MOST_WHILE_MOVING:
+        if self.image is None or self.image.size() != self.size() * self.devicePixelRatioF():
+            # Until the view comes to rest, a large cloud is shown by a sample.
+            self._stop_drawing()
+            self.image = self._rasteriser()(raster.MOST_AT_ONCE)
+            if self._is_large():
                 self._at_rest.start()
         roles, frame = theme.current(), QRectF(self.rect())
         with QPainter(self) as painter:
             painter.fillRect(frame, QColor(roles.canvas))
-            paint_pane(painter, self.pane, self._dots, self.view(), frame, roles)
+            paint_pane(painter, self.pane, self.image, self.view(), frame, roles)
             wash = QColor(roles.accent)
             painter.setPen(QPen(wash, 1.5))
             wash.setAlphaF(0.15)
@@ -170,14 +185,24 @@ class Canvas(QWidget):
         place, reach = self._place(position), REACH_PIXELS / self.to_screen().m11()
         return raster.nearest_point(self.pane.dots, place.x(), place.y(), reach)
 
-    def _outdate(self) -> None:
-        self._dots = None
-        self.update()
+    def _is_large(self) -> bool:
+        return len(self.pane.dots.x) > raster.MOST_AT_ONCE
+
+    def _rasteriser(self) -> Callable[[int | None], QImage]:
+        ratio = self.devicePixelRatioF()
+        return partial(raster.rasterise, self.pane.dots, self.view(), self.size() * ratio, ratio)
 
     def _draw_all(self) -> None:
-        self._dots = self._drawn()
-        self.update()
+        self._stop_drawing()
+        draw, picture = self._rasteriser(), self._picture
+        task = Task(lambda _: draw(None), self._show_image, picture.session.fail)
+        self._drawing = picture.engine.submit(task)
 
-    def _drawn(self, most: int | None = None) -> QImage:
-        ratio = self.devicePixelRatioF()
-        return raster.rasterise(self.pane.dots, self.view(), self.size() * ratio, ratio, most)
+    def _show_image(self, image: QImage) -> None:
+        self.image = image
+        self.repaint()
+
+    def _stop_drawing(self) -> None:
+        self._at_rest.stop()
+        if self._drawing:
+            self._drawing.cancel()

@@ -30,7 +30,7 @@ class Cloud:
         places = np.concatenate(list(parts.values())) if parts else np.zeros((0, 2))
         if places.shape[1] > 2:
             places = principal_plane(places.astype(np.float32, copy=False))
-        self.x, self.y = (places[:, axis].astype(np.float32)[self._order] for axis in (0, 1))
+        self.x, self.y = (places[:, axis].astype(np.float32).take(self._order) for axis in (0, 1))
 
     def __len__(self) -> int:
         return len(self._order)
@@ -52,14 +52,14 @@ class Cloud:
         for name, first, last in zip(self.parts, self._starts, self._starts[1:], strict=False):
             if (own := values_of(name)) is not None:
                 values[first:last] = own
-        return values[self._order]
+        return values.take(self._order)
 
     def mask(self, cells: Mapping[str, np.ndarray]) -> np.ndarray:
         chosen = np.zeros(len(self), dtype=bool)
         for name, first in zip(self.parts, self._starts, strict=False):
             if name in cells:
                 chosen[first + cells[name]] = True
-        return chosen[self._order]
+        return chosen.take(self._order)
 
     def cells(self, points: np.ndarray) -> dict[str, np.ndarray]:
         """These points (positions or a mask) as ascending positions in their datasets."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class Entry:
         return (roles is LIGHT and self.light_colour) or self.colour
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Colouring:
     title: str
     # Each point's place in `entries`. The last entry is for points that have no value.
@@ -62,9 +62,8 @@ class Colouring:
     values: np.ndarray | None = None
     scale: tuple[float, float] | None = None
 
-    @cached_property
-    def sizes(self) -> np.ndarray:
-        return np.bincount(self.codes, minlength=len(self.entries))
+    def __post_init__(self) -> None:
+        self.sizes = np.bincount(self.codes, minlength=len(self.entries))
 
     def describe(self, point: int) -> str:
         if self.values is None or np.isnan(self.values[point]):
@@ -124,7 +123,7 @@ def colour(project: Project, cloud: Cloud, choice: Choice) -> Colouring:
     texts = sorted({text for column in columns.values() for text in column.values}, key=natural)
     code = {text: index for index, text in enumerate(texts)}
     recoded = {
-        name: np.array([*(code[text] for text in column.values), -1])[column.codes]
+        name: np.array([*(code[text] for text in column.values), -1], np.int32).take(column.codes)
         for name, column in columns.items()
     }
     return _named(choice.field, cloud.gather(recoded.get, -1), texts)
@@ -148,7 +147,7 @@ def down_to(project: Project, types: Colouring, depth: int) -> Colouring:
         index if entry.node is None else code[project.tree.path(entry.node)[: depth + 1][-1]]
         for index, entry in enumerate(types.entries)
     ]
-    return Colouring(TYPE, np.array(lifted, np.int32)[types.codes], types.entries)
+    return Colouring(TYPE, np.array(lifted, np.int32).take(types.codes), types.entries)
 
 
 def shaded(
@@ -170,7 +169,7 @@ def _scale(values: np.ndarray) -> tuple[float, float]:
 
 
 def _type_codes(project: Project, code: np.ndarray, name: str) -> np.ndarray:
-    codes = code[typed_nodes(project, name)]
+    codes = code.take(typed_nodes(project, name))
     if annotation := project.annotations.get(name):
         codes[(annotation.status == Status.NOVEL) & (codes < 0)] = len(project.tree)
     return codes

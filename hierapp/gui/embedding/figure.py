@@ -23,9 +23,10 @@ RESOLUTION = 3
 
 def figure(picture: Picture, view: QRectF) -> tuple[QSizeF, Callable[[QPainter], None]]:
     """Its size, and a function that paints it as it is now."""
-    panes, colouring = picture.panes(LIGHT), picture.colouring
+    scene = picture.scene
+    panes, colouring = scene.panes(picture.session.selection, LIGHT), scene.colouring
     entries = [colouring.entries[code] for code in listed(colouring)]
-    entries = [entry for entry in entries if entry.name not in picture.options.muted]
+    entries = [entry for entry in entries if entry.name not in scene.options.muted]
     columns = columns_for(len(panes), 3, 2)
     side = PLOT_SIDE / columns**0.5
     size = view.size().scaled(side, side, Qt.AspectRatioMode.KeepAspectRatio)

@@ -58,7 +58,7 @@ class Scale(QWidget):
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), QColor(theme.current().canvas))
             box = QRectF(self.rect()).adjusted(8, 4, -8, -4)
-            paint_scale(painter, box, self._picture.colouring, theme.current())
+            paint_scale(painter, box, self._picture.scene.colouring, theme.current())
 
 
 class Legend(Placeholder):
@@ -68,7 +68,8 @@ class Legend(Placeholder):
             content, "palette-outline", "The colours are explained here once there is a reference."
         )
         self._picture, self._session = picture, picture.session
-        self._codes: list[int] = []
+        # What the rows were filled from, and each one's code in it.
+        self._colouring, self._codes = picture.scene.colouring, list[int]()
         self.scale, self.rows = Scale(picture), QTreeWidget()
         self.rows.setColumnCount(2)
         self.rows.setHeaderHidden(True)
@@ -97,16 +98,16 @@ class Legend(Placeholder):
         return self.rows.findItems("", Qt.MatchFlag.MatchContains)
 
     def _entries(self) -> list[tuple[QTreeWidgetItem, Entry]]:
-        entries = self._picture.colouring.entries
+        entries = self._colouring.entries
         return [(item, entries[code]) for item, code in zip(self.items(), self._codes, strict=True)]
 
     def _fill(self) -> None:
         """Rows are reused, so that a tick neither scrolls the list nor deletes its own row."""
-        colouring, states = self._picture.colouring, Qt.CheckState
-        self.show_content(len(self._picture.cloud) > 0)
+        colouring, states = self._picture.scene.colouring, Qt.CheckState
+        self.show_content(len(self._picture.scene.cloud) > 0)
         self.scale.setVisible(colouring.scale is not None)
         self.scale.update()
-        self._codes = listed(colouring)
+        self._colouring, self._codes = colouring, listed(colouring)
         with QSignalBlocker(self.rows):
             while self.rows.topLevelItemCount() > len(self._codes):
                 self.rows.takeTopLevelItem(len(self._codes))
@@ -135,14 +136,18 @@ class Legend(Placeholder):
         self._picture.set(muted=frozenset(names))
 
     def _select(self) -> None:
-        colouring = self._picture.colouring
+        if not self._picture.is_current:
+            return
+        colouring = self._picture.scene.colouring
         rows = zip(self.items(), self._codes, strict=True)
         codes = [code for item, code in rows if item.isSelected()]
         nodes = [node for code in codes if (node := colouring.entries[code].node) is not None]
         if len(nodes) == len(codes):
             selection = Selection(frozenset(nodes))
         else:
-            selection = Selection(cells=self._picture.cloud.cells(np.isin(colouring.codes, codes)))
+            selection = Selection(
+                cells=self._picture.scene.cloud.cells(np.isin(colouring.codes, codes))
+            )
         self._selecting = True
         try:
             self._session.select(selection)

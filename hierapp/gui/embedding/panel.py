@@ -27,6 +27,7 @@ from hierapp.model.project import Project
 
 NO_REFERENCE = "Build a reference from labelled datasets, and their cells will appear here."
 ALL_HIDDEN = "No cells are shown. Click a dataset's eye to show it."
+DRAWING = "Drawing the cells…"
 HINT = "Shift-drag to select cells"
 
 
@@ -61,7 +62,12 @@ class EmbeddingPanel(Placeholder):
         self._ticker = QTimer(self, interval=300)
         self._ticker.timeout.connect(self._tell)
         self.panes.hovered.connect(self._hover)
-        for signal in (self.picture.changed, session.selection_changed, self.arranger.changed):
+        for signal in (
+            self.picture.changed,
+            session.project_changed,
+            session.selection_changed,
+            self.arranger.changed,
+        ):
             signal.connect(self._follow)
         self._follow()
 
@@ -139,8 +145,10 @@ class EmbeddingPanel(Placeholder):
 
     def _follow(self) -> None:
         project, self._hovered = self.picture.project, None
-        if len(self.picture.cloud):
+        if len(self.picture.scene.cloud):
             self.show_content()
+        elif self.picture.composing:
+            self.show_empty(DRAWING)
         else:
             self.show_empty(ALL_HIDDEN if project.embeddings else NO_REFERENCE)
         self.thresholds.setVisible(bool(project.annotations))
@@ -155,10 +163,11 @@ class EmbeddingPanel(Placeholder):
     def _tell(self) -> None:
         joint, selected = self.picture.options.joint, self._session.selection.n_cells
         task = self.picture.joint.task if joint else self.arranger.task
+        reading = self.picture.reading
         if self._hovered is not None:
-            text = self.picture.describe(self._hovered)
-        elif self.picture.is_reading:
-            text = "Reading the gene…"
+            text = self.picture.scene.describe(self._hovered)
+        elif reading:
+            text = f"Reading the gene, {reading.share:.0%}"
         elif selected:
             text = f"{counted(selected, 'cell')} selected"
         elif task:
@@ -166,9 +175,9 @@ class EmbeddingPanel(Placeholder):
             meanwhile = "" if drawn else "; showing a PCA until then"
             text = f"Laying out cells, {task.share:.0%}{meanwhile}"
         else:
-            text = f"{counted(len(self.picture.cloud), 'cell')} · {HINT}"
+            text = f"{counted(len(self.picture.scene.cloud), 'cell')} · {HINT}"
         self.readout.setText(text)
-        if task:
+        if task or reading:
             self._ticker.start()
         else:
             self._ticker.stop()

@@ -9,7 +9,6 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from hierapp.gui import theme
 from hierapp.gui.embedding.canvas import Canvas
 from hierapp.gui.embedding.picture import Picture
 from hierapp.gui.session import Selection
@@ -36,15 +35,12 @@ class Panes(QWidget):
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(2)
-        self._cloud = picture.cloud
-        picture.changed.connect(self.redraw)
-        picture.session.selection_changed.connect(self.redraw)
-        theme.changed.connect(self.redraw)
-        self.redraw()
+        self._cloud = picture.scene.cloud
+        picture.redrawn.connect(self._redraw)
+        self._redraw()
 
-    def redraw(self) -> None:
-        cloud = self._picture.cloud
-        panes = self._picture.panes(theme.current()) if len(cloud) else []
+    def _redraw(self) -> None:
+        cloud, panes = self._picture.scene.cloud, self._picture.panes
         # Where no dataset has kept its place, the old view means nothing.
         if not any(self._cloud.parts.get(name) is at for name, at in cloud.parts.items()):
             self._region = None
@@ -52,10 +48,11 @@ class Panes(QWidget):
         self._cloud = cloud
         while len(self.canvases) > len(panes):
             self._grid.removeWidget(spare := self.canvases.pop())
+            spare.outdate()
             spare.hide()
             spare.deleteLater()
         for pane in panes[len(self.canvases) :]:
-            self.canvases.append(canvas := Canvas(pane))
+            self.canvases.append(canvas := Canvas(self._picture, pane))
             canvas.hovered.connect(self.hovered)
             canvas.clicked.connect(self._click)
             canvas.lassoed.connect(self._lasso)
@@ -98,18 +95,22 @@ class Panes(QWidget):
 
     def _click(self, point: int | None, adding: bool) -> None:
         """A cell stands for its type, or else for its novel group, or else for itself."""
-        picture, session = self._picture, self._picture.session
+        scene, session = self._picture.scene, self._picture.session
+        if not self._picture.is_current:
+            return
         if point is None:
             if not adding:
                 session.select(Selection())
-        elif (node := picture.node_at(point)) is not None:
+        elif (node := scene.node_at(point)) is not None:
             nodes = session.selection.nodes if adding else frozenset()
             session.select(Selection(nodes ^ {node}))
         else:
-            session.select(Selection(cells=picture.group_at(point)))
+            session.select(Selection(cells=scene.group_at(point)))
 
     def _lasso(self, points: np.ndarray, adding: bool) -> None:
-        session, cloud = self._picture.session, self._picture.cloud
+        session, cloud = self._picture.session, self._cloud
+        if not self._picture.is_current:
+            return
         earlier = session.selection.cells if adding else {}
         chosen = cloud.mask(earlier)
         chosen[points] = True

@@ -10,6 +10,8 @@ from PySide6.QtGui import QImage, QPainter, QPolygonF, QTransform
 
 OPAQUE = np.uint32(0xFF000000)
 MASK_PIXELS = 2048
+# Work on more dots than this would keep the window waiting, so it goes to another thread.
+MOST_AT_ONCE = 150_000
 LARGEST_RADIUS = 3.5
 
 
@@ -42,9 +44,9 @@ def rasterise(
     image = np.zeros((size.height() + 2 * margin, size.width() + 2 * margin), np.uint32)
     for some, reach in ((seen[:unselected], radius), (seen[unselected:], lifted)):
         some = some[:: len(some) // most + 1] if most else some
-        columns, rows = _pixels(dots.x[some], dots.y[some], view, size)
+        columns, rows = _pixels(dots.x.take(some), dots.y.take(some), view, size)
         centres = (size.height() - 1 + margin - rows) * image.shape[1] + columns + margin
-        _stamp(image, centres, dots.colours[some], reach)
+        _stamp(image, centres, dots.colours.take(some), reach)
     whole = QImage(image.data, *image.shape[::-1], QImage.Format.Format_ARGB32)
     return whole.copy(margin, margin, size.width(), size.height())
 
@@ -104,4 +106,4 @@ def _stamp(image: np.ndarray, centres: np.ndarray, colours: np.ndarray, radius: 
             bare = flat[rim] == 0
             flat[rim[bare]] = colours[bare] & ~OPAQUE | np.uint32(int(255 * cover[at]) << 24)
     core = offsets[cover >= 0.9]
-    flat[(centres[:, None] + core).ravel()] = np.repeat(colours, len(core))
+    flat.put(centres[:, None] + core, np.repeat(colours, len(core)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QGridLayout, QSlider, QWidget
 
@@ -86,8 +87,9 @@ class ThresholdSlider(QSlider):
             with QSignalBlocker(self):
                 self.setValue(round(max(values) * STEPS_PER_UNIT))
         status = self._threshold.status
-        share = sum((each.status == status).sum() for each in annotations) / sum(
-            len(each.status) for each in annotations
+        shown = [each.status for each in self._picture.scene.project.annotations.values()]
+        share = sum(np.count_nonzero(each == status) for each in shown) / (
+            sum(map(len, shown)) or 1
         )
         value = f"{max(values):.2f}" if len(values) == 1 else "mixed"
         self.readout.setText(f"{value}: {share:.1%} {status.name.lower()}")

@@ -16,10 +16,10 @@ def test_scplans_latent_can_be_chosen(qtbot, session, drawn, settle):
     panel.show()
     qtbot.keyClick(panel.controls.joint, Qt.Key.Key_Down)
     settle()
-    shown = {name: places.shape[1] for name, places in panel.picture.cloud.parts.items()}
+    shown = {name: places.shape[1] for name, places in panel.picture.scene.cloud.parts.items()}
     assert shown == {FINE: 2, SAMPLE: 2}
     session.edit("Annotate", lambda project: drawn)
-    assert panel.picture.cloud.parts.keys() == drawn.layouts.keys()
+    assert panel.picture.scene.cloud.parts.keys() == drawn.layouts.keys()
     assert panel.controls.joint.isHidden()
 
 

@@ -104,7 +104,7 @@ def test_hovering_names_a_cell_and_a_click_selects_its_type(panel, session, qtbo
     qtbot.mouseClick(canvas, LEFT, pos=centre)
     assert session.selection.nodes == {node_named(drawn, "Memory B")}
     assert [item.text(0) for item in panel.legend.rows.selectedItems()] == ["Memory B"]
-    assert panel.picture.selected().sum() == 80
+    assert panel.panes.canvases[0].pane.dots.selected == 80
 
 
 def test_a_click_on_a_novel_cell_selects_its_group(panel, session, qtbot, drawn):
@@ -138,7 +138,7 @@ def test_side_by_side_panes_pan_and_zoom_together(panel, qtbot, drawn):
 def test_every_colouring_accounts_for_every_cell(panel, drawn):
     for choice in choices(drawn):
         panel.picture.set(colour=choice)
-        assert panel.picture.colouring.sizes.sum() == len(panel.picture.cloud) == 4470
+        assert panel.picture.scene.colouring.sizes.sum() == len(panel.picture.scene.cloud) == 4470
     panel.picture.set(colour=Choice("columns", "cell_type"))
     assert (legend(panel)["NK cell"], legend(panel)["No value"]) == (220, 1170)
 
@@ -157,10 +157,10 @@ def test_a_typed_gene_colours_each_cell_by_its_own_counts(panel, session, qtbot,
     qtbot.keyClick(panel.controls.gene, Qt.Key.Key_Return)
     settle()
     counts = drawn.datasets[FINE].counts.take().toarray()
-    points = np.flatnonzero(panel.picture.cloud.mask({FINE: np.arange(len(counts))}))
-    cells = [panel.picture.cloud.cell(point)[1] for point in points]
+    points = np.flatnonzero(panel.picture.scene.cloud.mask({FINE: np.arange(len(counts))}))
+    cells = [panel.picture.scene.cloud.cell(point)[1] for point in points]
     expected = np.log1p(1e4 * counts[:, 6] / counts.sum(axis=1))[cells]
-    assert panel.picture.colouring.values[points] == pytest.approx(expected, abs=1e-4)
+    assert panel.picture.scene.colouring.values[points] == pytest.approx(expected, abs=1e-4)
     qtbot.keyClicks(panel.controls.gene, "x")
     qtbot.keyClick(panel.controls.gene, Qt.Key.Key_Return)
     assert "No dataset here has" in session.notices[-1]
@@ -200,12 +200,12 @@ def test_selected_cells_can_be_excluded_or_removed(panel, session, settle):
     actions["Remove"].run()
     actions["Remove"].run()
     settle()
-    assert len(panel.picture.cloud) == 4470 - 30
+    assert len(panel.picture.scene.cloud) == 4470 - 30
 
 
 def test_a_pca_shows_until_the_layout_which_is_no_undo_step(panel, session, settle, drawn):
     session.reset(replace(drawn, layouts={}))
-    assert len(panel.picture.cloud) == 4470
+    assert len(panel.picture.scene.cloud) == 4470
     assert "PCA" in panel.readout.text()
     session.edit("Rename", lambda project: edits.rename(project, 1, "Other"))
     settle()
