@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from hierapp.io.readers.failures import Damaged
 from hierapp.io.readers.limits import MAX_COLUMNS, within
 from hierapp.io.readers.numbers import GAPS
 from hierapp.io.readers.source import Column
@@ -40,7 +41,7 @@ def names_and_measures(
     names, measures = {}, {}
     for title, values in columns.items():
         if len(values) != n_cells:
-            raise ValueError(f'the column "{title}" has {len(values)} values for {n_cells} cells')
+            raise Damaged(f'the column "{title}" has {len(values)} values for {n_cells} cells')
         if isinstance(values, Categories):
             names[title] = values
             continue

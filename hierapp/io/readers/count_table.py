@@ -2,47 +2,35 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
-import numpy as np
-from scipy import sparse
-
 from hierapp.io.readers.columns import from_texts
 from hierapp.io.readers.features import KNOWN, features_of
 from hierapp.io.readers.genes import share_known
-from hierapp.io.readers.limits import MAX_COLUMNS, check_shape, within
-from hierapp.io.readers.numbers import GAPS, Numbers, is_number
+from hierapp.io.readers.grid import ABOUT, CELL_WORD, GENE_WORD, IF_LABELS, Grid
+from hierapp.io.readers.limits import check_shape
+from hierapp.io.readers.numbers import Numbers, is_number
 from hierapp.io.readers.pieces import Pieces
 from hierapp.io.readers.regrouping import transposed
 from hierapp.io.readers.rows import Row, open_table
 from hierapp.io.readers.source import BARCODE, Matrix, Source, numbered_cells
 from hierapp.model.columns import plain
-from hierapp.model.counts import ENTRIES_PER_BLOCK, Counts
+from hierapp.model.counts import Counts
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 
 ROWS_EXAMINED = 30
 FEWEST_UNKNOWN_GENES = 100
-IF_LABELS = "If it holds labels, add the cells first, and then add it to them as a sheet."
-# Numbers that describe a gene or a cell, and are not counts.
-OF_A_GENE = "chr|chromosome|start|end|(gene)?length|entrez(gene)?(id)?"
-OF_A_CELL = "(cell)?(type|label|cluster)s?(id)?|leiden|louvain|seuratclusters|batch|sample|donor"
-ABOUT = re.compile(f"{OF_A_GENE}|{OF_A_CELL}")
-# A spreadsheet's sums, and HTSeq's tallies of reads that were not counted.
-SUMMARY = re.compile(r"(grand |sub)?totals?:?|sum|__\w+", re.IGNORECASE)
-CELL_WORD = re.compile(f"{BARCODE.pattern}|cell|barcode", re.IGNORECASE)
-GENE_WORD = re.compile(r"gene|symbol|feature", re.IGNORECASE)
 
 
 def read(path: Path, progress: Progress) -> Source:
     table = open_table(path, progress)
     opening = list(islice(table.rows, ROWS_EXAMINED))
     header, examples = _header(opening)
-    grid = _Grid(header, examples, Numbers(table.separator))
+    grid = Grid(header, examples, Numbers(table.separator))
     values = Counts.of(grid.pieces(chain(examples, table.rows)))
     check_shape(max(values.n_cells, values.n_genes), min(values.n_cells, values.n_genes))
     titles = [header[at] for at in grid.numeric]
@@ -65,18 +53,18 @@ def read(path: Path, progress: Progress) -> Source:
 
 def _header(opening: list[Row]) -> tuple[list[str], list[Row]]:
     """The header, as wide as the table, and the rows below it. A title above it is narrower."""
-    widths = sorted(_width(row) for row in opening if sum(map(is_number, row.fields[:50])))
+    widths = sorted(row.width() for row in opening if sum(map(is_number, row.fields[:50])))
     width = widths[len(widths) // 2] if widths else 0
     tallest = max((row.filled() for row in opening), default=0)
     starts = [at for at, row in enumerate(opening[:-1]) if row.filled() > (tallest - 1) * 0.6]
-    starts = [at for at in starts if _width(opening[at]) >= width - 1]
+    starts = [at for at in starts if opening[at].width() >= width - 1]
     if width < 2 or not starts:
         raise UserError(
             "It is not a table of counts. That has a header, a name at the start of each row, "
             f"and numbers. {IF_LABELS}"
         )
     header, *below = opening[starts[0] :]
-    titles = [title.strip() for title in header.fields[: _width(header)]]
+    titles = [title.strip() for title in header.fields[: header.width()]]
     names_a_row = share_known(titles[:1]) or BARCODE.search(titles[0])
     if sum(map(is_number, titles)) > len(titles) / 2 and (
         names_a_row or len(set(titles)) < len(titles)
@@ -86,79 +74,9 @@ def _header(opening: list[Row]) -> tuple[list[str], list[Row]]:
             "Add a first row with the names of the cells or genes."
         )
     # R leaves out the title of the column of names.
-    if max(map(_width, below)) > len(titles) and width == len(titles) + 1:
+    if max(map(Row.width, below)) > len(titles) and width == len(titles) + 1:
         titles.insert(0, "")
     return titles, below
-
-
-def _width(row: Row) -> int:
-    width = len(row.fields)
-    while not row.fields[width - 1].strip():
-        width -= 1
-    return width
-
-
-class _Grid:
-    """Parts the numbers from the text beside them and above them."""
-
-    def __init__(self, header: list[str], examples: list[Row], numbers: Numbers) -> None:
-        self.header, self.numbers = header, numbers
-        full = [row.fields for row in examples if len(row.fields) >= len(header)]
-        counted = [row for row in full if sum(map(is_number, row[:50])) > 0] or full
-        worded = {
-            at
-            for at, fields in zip(range(len(header)), zip(*counted, strict=False), strict=False)
-            if not any(map(is_number, fields)) and any(map(str.strip, fields))
-        }
-        # An untitled first column is a numbering of the rows, if it is not their names.
-        first_is_about = not header[0] or CELL_WORD.search(header[0]) or GENE_WORD.search(header[0])
-        worded |= {0} if first_is_about and not (header[0][-1:].isdigit()) else set()
-        worded |= {at for at, title in enumerate(header[:20]) if ABOUT.fullmatch(plain(title))}
-        self.beside: dict[int, list[str]] = {at: [] for at in sorted(worded)}
-        self.numeric = [
-            at
-            for at, title in enumerate(header)
-            if at not in worded and title and not SUMMARY.fullmatch(title)
-        ]
-        self.above: dict[str, list[str]] = {}
-        if not self.numeric:
-            raise UserError(f"It has no columns of counts. {IF_LABELS}")
-
-    def pieces(self, rows: Iterator[Row]) -> Iterator[sparse.csr_array]:
-        width, first = len(self.header), self.numeric[0]
-        together = self.numeric[-1] - first + 1 == len(self.numeric)
-        waiting: list[np.ndarray] = []
-        for row in rows:
-            name = next((row.fields[at] for at in self.beside if at < len(row.fields)), "").strip()
-            # A lone field is a note, and a header may be repeated on each page.
-            is_note = row.filled() == 1 and not is_number(row.fields[-1])
-            if is_note or SUMMARY.fullmatch(name) or row.fields in (self.header, self.header[1:]):
-                continue
-            if len(row.fields) < width or _width(row) > width:
-                raise UserError(
-                    f"Line {row.line} has {_width(row):,} fields, but the header has {width:,}. "
-                    "Mend that line, or copy the file again if it was cut short."
-                )
-            fields = (
-                row.fields[first : first + len(self.numeric)]
-                if together
-                else [row.fields[at] for at in self.numeric]
-            )
-            is_text = not any(map(is_number, fields)) and not GAPS.issuperset(
-                map(str.lower, fields)
-            )
-            if is_text or ABOUT.fullmatch(plain(name)):
-                self.above[name or f"Line {row.line}"] = [field.strip() for field in fields]
-                within(MAX_COLUMNS, len(self.above), "rows of text or more")
-                continue
-            waiting.append(self.numbers.parse(fields, row.line))
-            for at, texts in self.beside.items():
-                texts.append(row.fields[at].strip())
-            if len(waiting) * len(fields) >= 2 * ENTRIES_PER_BLOCK:
-                yield sparse.csr_array(np.array(waiting))
-                waiting = []
-        self.numbers.check_unambiguous()
-        yield sparse.csr_array(np.array(waiting, np.float32).reshape(-1, len(self.numeric)))
 
 
 def _genes_are_in_rows(titles: list[str], beside: list[list[str]], corner: str) -> bool:

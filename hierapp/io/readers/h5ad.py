@@ -11,6 +11,7 @@ import h5py
 import numpy as np
 
 from hierapp.io.readers.columns import column, factor
+from hierapp.io.readers.failures import Damaged
 from hierapp.io.readers.features import features_of
 from hierapp.io.readers.hdf5 import dense_cells, sparse_cells, text, texts, vector
 from hierapp.io.readers.limits import MAX_COLUMNS, within
@@ -54,7 +55,7 @@ def frame(node: h5py.Group | h5py.Dataset, uns: h5py.Group | None = None) -> Fra
 
 def as_texts(values: Column | None) -> list[str]:
     if values is None:
-        raise ValueError("its cells or genes are named in an unknown way")
+        raise Damaged("its cells or genes are named in an unknown way")
     return values.texts().tolist() if isinstance(values, Categories) else texts(values)
 
 

@@ -10,17 +10,22 @@ from typing import Any
 import h5py
 import numpy as np
 
+from hierapp.io.readers.chunks import quick
 from hierapp.io.readers.dense import dense_pieces
+from hierapp.io.readers.failures import Damaged
 from hierapp.io.readers.limits import MAX_BARCODES, check_shape, within
 from hierapp.io.readers.pieces import Pieces, compressed_pieces
 from hierapp.io.readers.regrouping import transposed
 from hierapp.model.errors import UserError
+from hierapp.model.memory import require_memory
 from hierapp.model.progress import Progress
 
 MAX_OBJECTS = 200_000
 MAX_COLUMN_BYTES = 1_000_000_000
 # Far more than any compression achieves: such an array claims data that the file does not hold.
 MAX_EXPANSION = 100_000
+# Once packed.
+BYTES_PER_COUNT = 1.2
 # No other thread runs while h5py makes texts.
 TEXTS_PER_READ = 50_000
 
@@ -60,7 +65,7 @@ def dense_cells(
     array: h5py.Dataset, shape: tuple[int, int], cells_first: bool, progress: Progress
 ) -> Pieces:
     if array.shape != (shape if cells_first else shape[::-1]):
-        raise ValueError(f"{array.name} does not have a value for each cell and gene")
+        raise Damaged(f"{array.name} does not have a value for each cell and gene")
     return dense_pieces(array, progress, cells_first)
 
 
@@ -72,8 +77,9 @@ def sparse_cells(
     length, width = shape if cells_first else shape[::-1]
     starts = vector(group["indptr"])
     if len(starts) != length + 1:
-        raise ValueError(f"{group.name} does not match the number of cells or genes")
-    stored = group["data"], group["indices"], starts, width
+        raise Damaged(f"{group.name} does not match the number of cells or genes")
+    require_memory(BYTES_PER_COUNT * int(starts[-1]), "It", "divide the file")
+    stored = quick(group["data"]), quick(group["indices"]), starts, width
     if cells_first:
         return compressed_pieces(*stored, progress)
     return transposed(compressed_pieces(*stored, progress.part(0, 0.5)), progress.part(0.5, 1))
@@ -94,7 +100,7 @@ def _check_self_contained(file: h5py.File) -> None:
             outside = bool(part.external) or part.is_virtual
             claimed = (part.size or 0) * part.id.get_type().get_size()
             if not outside and claimed > max(1 << 26, MAX_EXPANSION * part.id.get_storage_size()):
-                raise ValueError(f"{text(name)} claims far more data than the file holds")
+                raise Damaged(f"{text(name)} claims far more data than the file holds")
         if outside:
             raise UserError(
                 f'Its part "{text(name)}" is kept in another file, which hierapp will not open. '

@@ -10,6 +10,7 @@ from typing import IO
 import numpy as np
 from scipy import sparse
 
+from hierapp.io.readers.failures import Damaged
 from hierapp.io.readers.pieces import Pieces
 from hierapp.io.readers.regrouping import summed
 from hierapp.io.readers.text import open_bytes
@@ -53,7 +54,7 @@ def _parts(path: Path, genes_first: bool, progress: Progress) -> Pieces:
             places = rows.astype(np.int64) - 1, columns.astype(np.int64) - 1
             yield sparse.csr_array((values, places[order]), shape, dtype=np.float32)
     if n_entries != stated.n_entries:
-        raise ValueError(f"{path.name} does not have the {stated.n_entries:,} entries it states")
+        raise Damaged(f"{path.name} does not have the {stated.n_entries:,} entries it states")
 
 
 def _header(stream: IO[bytes]) -> Header:
@@ -67,7 +68,7 @@ def _header(stream: IO[bytes]) -> Header:
         line = stream.readline(MAX_LINE).strip()
         if line and not line.startswith(b"%"):
             return Header(*map(int, line.split()))
-    raise ValueError("the matrix does not state its size")
+    raise Damaged("the matrix does not state its size")
 
 
 def _entries(stream: IO[bytes]) -> Iterator[np.ndarray]:

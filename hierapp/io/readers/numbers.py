@@ -12,6 +12,8 @@ from hierapp.model.errors import UserError
 NUMBER = re.compile(r"\s*[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*")
 # A thousand and more in some countries, and a little over one in others.
 EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+MOST_DIGITS = 30
+POWERS_OF_TEN = 10.0 ** np.arange(-MOST_DIGITS, MOST_DIGITS + 1)
 GAPS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
 
 
@@ -39,6 +41,26 @@ class Numbers:
                 return values
         values[places] = [self._number(text.strip(), line) for text in texts]
         return values
+
+    def parse_plain(self, text: str) -> np.ndarray | None:
+        """Fields that each follow a separator, all at once; None unless they are plain digits."""
+        marks = np.frombuffer((text + text[0]).encode(), np.uint8)
+        digits = marks - np.uint8(ord("0"))
+        ends, points = (np.flatnonzero(marks == ord(mark)) for mark in (text[0], "."))
+        others = np.count_nonzero(digits > 9) - len(ends) - len(points)
+        with_point = np.searchsorted(ends, points)
+        if others or (len(points) and self._point_in_doubt) or not np.diff(with_point).all():
+            return None
+        units = ends.copy()
+        units[with_point] = points
+        places = np.flatnonzero(digits - np.uint8(1) < 9)
+        fields = np.searchsorted(ends, places)
+        powers = units[fields] - places
+        powers -= powers > 0
+        if np.abs(powers).max(initial=0) > MOST_DIGITS:
+            return None
+        worth = digits[places] * POWERS_OF_TEN[powers + MOST_DIGITS]
+        return np.bincount(fields, worth, len(ends))[1:].astype(np.float32)
 
     def check_unambiguous(self) -> None:
         for mark, (line, text) in self._doubtful.items():

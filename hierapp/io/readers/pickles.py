@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from hierapp.io.readers.failures import Damaged
 from hierapp.io.readers.limits import within
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
@@ -93,7 +94,7 @@ def unpickle(data: bytes, progress: Progress) -> Any:
             case _ if value is not None and _is_literal(opcode):
                 stack.append(value)
             case kind:
-                raise ValueError(f"it uses the pickle instruction {kind}")
+                raise Damaged(f"it uses the pickle instruction {kind}")
     return stack.pop()
 
 
@@ -107,7 +108,7 @@ def texts_of(value: Any) -> list[str]:
     elif isinstance(value, Call) and value.name.endswith("._frombuffer"):
         value = _items(*value.arguments[:2])
     if not isinstance(value, list) or not all(isinstance(v, str | int | float) for v in value):
-        raise ValueError("its genes or batches are named in an unknown way")
+        raise Damaged("its genes or batches are named in an unknown way")
     return [str(item) for item in value]
 
 
@@ -123,7 +124,7 @@ class TorchFile:
         storage, offset, shape, steps, *_ = tensor.arguments
         _, kind, key, *_ = storage.arguments
         if not isinstance(key, str) or len(shape) > 2 or min(offset, *shape, *steps) < 0:
-            raise ValueError("a weight has an impossible shape")
+            raise Damaged("a weight has an impossible shape")
         number = np.dtype(STORAGES[kind.name])
         self._spend(math.prod(map(int, shape)) * 4)
         start, *strides = (int(step) * number.itemsize for step in (offset, *steps))

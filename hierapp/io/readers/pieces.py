@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from hierapp.io.readers.failures import Damaged
 from hierapp.io.readers.limits import MAX_BARCODES, within
 from hierapp.model.counts import ENTRIES_PER_BLOCK
 from hierapp.model.progress import Progress
@@ -22,7 +23,7 @@ def compressed_pieces(
     """The rows of a CSR matrix whose values and positions may be on disk."""
     starts = starts.astype(np.int64)
     if starts[0] != 0 or (np.diff(starts) < 0).any() or starts[-1] > len(values):
-        raise ValueError("the index of a sparse matrix is out of order")
+        raise Damaged("the index of a sparse matrix is out of order")
     within(MAX_BARCODES, np.diff(starts).max(), "values for one cell or gene")
     # A little under a block, since a piece runs on to the end of its last row.
     cuts = np.searchsorted(starts, np.arange(0, starts[-1], ENTRIES_PER_BLOCK * 0.9)).tolist()
@@ -32,7 +33,7 @@ def compressed_pieces(
         columns = positions[entries]
         # SciPy does not check this, and would crash.
         if len(columns) and not (columns.min() >= 0 and columns.max() < width):
-            raise ValueError("a sparse matrix has an entry outside its shape")
+            raise Damaged("a sparse matrix has an entry outside its shape")
         yield sparse.csr_array(
             (
                 np.asarray(values[entries], dtype=np.float32),

@@ -13,15 +13,20 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from hierapp.io.readers.failures import Damaged
 from hierapp.io.readers.limits import MAX_BARCODES, within
-from hierapp.io.readers.text import MAX_LINE, open_bytes
+from hierapp.io.readers.text import ALWAYS_ALLOWED, MAX_EXPANSION, MAX_LINE, is_packed, open_bytes
 from hierapp.model.columns import number_text
 from hierapp.model.errors import UserError
+from hierapp.model.memory import require_memory
 from hierapp.model.progress import Progress
 
 MAX_DEPTH = 200
 MAX_OBJECTS = 2_000_000
 VALUES_PER_READ = 1 << 20
+# Less than most files achieve, so that none is refused that would fit.
+USUAL_PACKING = 3
+AS_H5AD = "ask for the same cells as an h5ad, which is read in pieces"
 NA_INTEGER = -(2**31)
 HAS_ATTRIBUTES, HAS_TAG, LATIN_1 = 1 << 9, 1 << 10, 1 << 14
 
@@ -101,6 +106,7 @@ def is_r_data(path: Path) -> bool:
 
 def load(path: Path, progress: Progress) -> dict[str, RObject]:
     """The objects of an .rda by name, or that of an .rds under "" """
+    require_memory(_memory_needed(path), "It is read whole, so it", AS_H5AD)
     with open_bytes(path, progress) as stream:
         opening = stream.read(2)
         if several := opening == b"RD":
@@ -110,7 +116,7 @@ def load(path: Path, progress: Progress) -> dict[str, RObject]:
                 "It is not in R's usual binary format. "
                 "In R, save the object again with saveRDS(object, file)."
             )
-        parser = _Parser(stream)
+        parser = _Parser(stream, path.stat().st_size)
         version, _, _ = parser.integer(), parser.integer(), parser.integer()
         if version == 3:
             parser.text(0)
@@ -118,15 +124,20 @@ def load(path: Path, progress: Progress) -> dict[str, RObject]:
         return top.named if several else {"": top}
 
 
+def _memory_needed(path: Path) -> float:
+    """Large matrices are held in single precision, which is half of R's."""
+    return path.stat().st_size * (USUAL_PACKING if is_packed(path) else 1) / 2
+
+
 class _Parser:
-    def __init__(self, stream: BinaryIO) -> None:
-        self.stream = stream
+    def __init__(self, stream: BinaryIO, file_size: int) -> None:
+        self.stream, self.file_size = stream, file_size
         self.references: list[RObject] = []
         self.n_objects = 0
 
     def bytes(self, n_bytes: int) -> bytes:
         if len(read := self.stream.read(max(n_bytes, 0))) != n_bytes:
-            raise EOFError("it ends too soon")
+            raise EOFError
         return read
 
     def integer(self) -> int:
@@ -197,12 +208,15 @@ class _Parser:
                 return self._pass_bytecode(depth)
             case Type.S4 | Type.WEAK_REFERENCE:
                 return None
-        raise ValueError(f"it holds an R object of unknown type {kind}")
+        raise Damaged(f"it holds an R object of unknown type {kind}")
 
     def _numbers(self, stored: np.dtype) -> np.ndarray:
         length = self.length()
         large = stored.kind == "f" and length > VALUES_PER_READ
         kept = np.dtype(np.float32) if large else stored.newbyteorder("=")
+        if length * stored.itemsize > max(ALWAYS_ALLOWED, MAX_EXPANSION * self.file_size):
+            raise EOFError
+        require_memory(length * kept.itemsize, "The next matrix in it", AS_H5AD)
         # Grown as it is read, since a damaged file may state any length.
         values = bytearray()
         for first in range(0, length, VALUES_PER_READ):

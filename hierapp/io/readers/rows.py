@@ -10,7 +10,8 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from functools import cached_property
+from itertools import chain, islice, starmap
 from pathlib import Path
 
 from hierapp.io.readers.limits import MAX_BARCODES, within
@@ -20,16 +21,30 @@ from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
 
 LINES_EXAMINED = 50
+HEAD_LENGTH = 100
 MAX_WORKBOOK_BYTES = 2_000_000_000
 
 
 @dataclass(frozen=True)
 class Row:
     line: int
-    fields: list[str]
+    head: list[str]
+    # Of a long line, all the later fields, each after its separator. Few need to be cut out.
+    tail: str = ""
+
+    @cached_property
+    def fields(self) -> list[str]:
+        return self.head + self.tail[1:].split(self.tail[0]) if self.tail else self.head
 
     def filled(self) -> int:
         return len(self.fields) - self.fields.count("")
+
+    def width(self) -> int:
+        """Without the blanks at its end."""
+        width = len(self.fields)
+        while not self.fields[width - 1].strip():
+            width -= 1
+        return width
 
 
 @dataclass(frozen=True)
@@ -45,17 +60,12 @@ def open_table(path: Path, progress: Progress = SILENT) -> Table:
     if suffix in (".xls", ".ods", ".numbers"):
         raise UserError(f'hierapp does not read {suffix} files. Save it as .xlsx or "CSV UTF-8".')
     if suffix in (".xlsx", ".xlsm"):
-        return Table(None, _not_blank(enumerate(_workbook_rows(path, progress), 1)))
+        rows = starmap(Row, enumerate(_workbook_rows(path, progress), 1))
+        return Table(None, _not_blank(rows))
     text = lines(path, progress)
     opening = list(islice(text, LINES_EXAMINED))
     separator = _separator(opening)
-    spaced = separator == " "
-    reader = csv.reader(
-        (line.strip() if spaced else line for line in chain(opening, text)),
-        delimiter=separator,
-        skipinitialspace=True,
-    )
-    return Table(separator, _not_blank((reader.line_num, fields) for fields in reader))
+    return Table(separator, _not_blank(_text_rows(chain(opening, text), separator)))
 
 
 def spelled_alike(names: list[str]) -> list[str]:
@@ -82,11 +92,28 @@ def _separator(opening: list[str]) -> str:
     return best if agreement(best) > agreement(" ") / 4 else " "
 
 
-def _not_blank(rows: Iterator[tuple[int, list[str]]]) -> Iterator[Row]:
-    for line, fields in rows:
-        within(MAX_BARCODES, line, "lines or more")
-        if any(map(str.strip, fields)):
-            yield Row(line, fields)
+def _text_rows(text: Iterator[str], separator: str) -> Iterator[Row]:
+    tail, in_quotes = "", False
+
+    def heads() -> Iterator[str]:
+        nonlocal tail, in_quotes
+        for line in text:
+            line = line.strip() if separator == " " else line
+            cut = line.find(separator, max(HEAD_LENGTH, line.rfind('"')))
+            in_quotes ^= '"' in line and line.count('"') % 2 == 1
+            is_plain = cut > 0 and not in_quotes and separator + " " not in line[cut - 1 :]
+            tail = line[cut:].rstrip("\n") if is_plain else ""
+            yield line[:cut] if is_plain else line
+
+    reader = csv.reader(heads(), delimiter=separator, skipinitialspace=True)
+    return (Row(reader.line_num, head, tail) for head in reader)
+
+
+def _not_blank(rows: Iterator[Row]) -> Iterator[Row]:
+    for row in rows:
+        within(MAX_BARCODES, row.line, "lines or more")
+        if any(map(str.strip, row.head)) or any(map(str.strip, row.fields)):
+            yield row
 
 
 def _workbook_rows(path: Path, progress: Progress) -> Iterator[list[str]]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from hierapp.io.readers.failures import explained
+from hierapp.io.readers.failures import Damaged, explained
 from hierapp.io.readers.genes import identify
 from hierapp.io.readers.limits import MAX_FEATURES, within
 from hierapp.io.readers.pickles import MAX_BYTES, TorchFile, texts_of, unpickle
@@ -235,4 +235,4 @@ class _Network:
 
 def _require(fits: bool) -> None:
     if not fits:
-        raise ValueError("its layers and its list of genes do not fit together")
+        raise Damaged("its layers and its list of genes do not fit together")

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from hierapp.io.readers.dense import dense_pieces
+from hierapp.io.readers.failures import Damaged
 from hierapp.io.readers.pieces import Pieces
 from hierapp.model.categories import Categories
 from hierapp.model.progress import Progress
@@ -38,7 +39,7 @@ class Matrix:
     @classmethod
     def dense(cls, place: str, features: Features, cells_by_features: np.ndarray) -> Matrix:
         if cells_by_features.shape[1:] != (len(features.names),):
-            raise ValueError(f"{place} does not have a value for each cell and gene")
+            raise Damaged(f"{place} does not have a value for each cell and gene")
         return cls(place, features, partial(dense_pieces, cells_by_features))
 
 

@@ -16,6 +16,7 @@ from hierapp.io.readers.choosing import (
 from hierapp.io.readers.columns import names_and_measures
 from hierapp.io.readers.counting import counted
 from hierapp.io.readers.droplets import smallest_cell
+from hierapp.io.readers.failures import Damaged
 from hierapp.io.readers.limits import MAX_ANTIBODIES, check_shape
 from hierapp.io.readers.source import Matrix, Source
 from hierapp.model.columns import guess_columns, plain
@@ -63,7 +64,7 @@ def survey_source(name: str, source: Source, progress: Progress) -> Survey:
     read = counted(choice)
     counts = read.counts
     if counts.n_cells != len(source.cells):
-        raise ValueError(f"{len(source.cells)} cells are named, but {counts.n_cells} have values")
+        raise Damaged(f"{len(source.cells)} cells are named, but {counts.n_cells} have values")
     columns, measures = names_and_measures(source.columns, counts.n_cells)
     antibodies = _antibodies(source.antibodies, counts.n_cells) or _by_antibody(*read.antibodies)
     notes = [*source.notes, *read.notes]

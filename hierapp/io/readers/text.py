@@ -20,6 +20,8 @@ from hierapp.model.progress import SILENT, Progress
 MAX_LINE = 50_000_000
 # A table of zeros packs about 200 to one.
 MAX_EXPANSION = 500
+# Text that was copied from a chat or a page of Markdown lies between these.
+FENCES = "```", "~~~"
 ALWAYS_ALLOWED = 1 << 25
 UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -47,6 +49,11 @@ class _Unpacked(io.RawIOBase):
         return n_bytes
 
 
+def is_packed(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(8).startswith(tuple(UNPACKERS))
+
+
 def check_expansion(unpacked: int, packed: int) -> None:
     if unpacked > max(ALWAYS_ALLOWED, MAX_EXPANSION * packed):
         raise UserError(
@@ -70,7 +77,7 @@ def lines(path: Path, progress: Progress = SILENT) -> Iterator[str]:
                 within(MAX_LINE, len(line), "characters or more on one line")
                 if "\0" in line:
                     raise UnicodeError
-                yield line
+                yield "\n" if line[:3] in FENCES else line
         except UnicodeError:
             raise UserError(
                 "It is not text in the UTF-8 encoding, nor any other format that hierapp reads. "

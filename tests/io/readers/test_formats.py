@@ -80,6 +80,40 @@ def test_h5ad_may_be_dense_or_stored_by_gene(cells, tmp_path, layout):
     assert cells.are_in(read_dataset(cells.h5ad(tmp_path / "a.h5ad", layout(cells.counts))))
 
 
+@pytest.mark.usefixtures("small_pieces")
+@pytest.mark.parametrize("chunks", [(1, 12), (4, 5), (17, 2), (30, 1)])
+def test_a_dense_matrix_may_be_chunked_in_any_way(cells, tmp_path, chunks):
+    with h5py.File(cells.h5ad(tmp_path / "a.h5ad"), "r+") as file:
+        del file["X"]
+        file.create_dataset("X", data=cells.counts, chunks=chunks)
+    with h5py.File(cells.loom(tmp_path / "a.loom"), "r+") as file:
+        del file["layers/counts"]
+        file.create_dataset("layers/counts", data=cells.counts.T, chunks=chunks[::-1])
+    assert cells.are_in(read_dataset(tmp_path / "a.h5ad"))
+    assert cells.are_in(read_dataset(tmp_path / "a.loom"))
+
+
+@pytest.mark.usefixtures("small_pieces")
+@pytest.mark.parametrize("compression", [None, "gzip", "lzf"])
+@pytest.mark.parametrize(("shuffle", "kind"), [(True, ">i8"), (False, "<u2")])
+def test_a_sparse_matrix_may_be_packed_in_any_way(cells, tmp_path, compression, shuffle, kind):
+    with h5py.File(cells.h5ad(tmp_path / "a.h5ad"), "r+") as file:
+        for part in ("X/data", "X/indices"):
+            numbers = file.pop(part)[()].astype(kind)
+            file.create_dataset(
+                part, data=numbers, chunks=(23,), compression=compression, shuffle=shuffle
+            )
+    assert cells.are_in(read_dataset(tmp_path / "a.h5ad"))
+
+
+def test_a_file_that_was_cut_short_is_refused_in_plain_words(stored):
+    file = stored / "matrix.mtx.gz" if stored.is_dir() else stored
+    file.write_bytes(file.read_bytes()[:-40])
+    with pytest.raises(UserError, match="[Cc]opy (or save it|the file) again") as refusal:
+        read_dataset(stored)
+    assert "(" not in str(refusal.value)
+
+
 def test_h5ad_is_read_without_the_slow_libraries(cells, tmp_path):
     code = "import sys, hierapp.io.reading as r; r.read_dataset(sys.argv[1]); print(*sys.modules)"
     command = [sys.executable, "-c", code, cells.h5ad(tmp_path / "a.h5ad")]

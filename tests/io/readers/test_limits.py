@@ -8,6 +8,7 @@ import pytest
 
 from hierapp.io.readers import text
 from hierapp.io.reading import read_dataset
+from hierapp.model import memory
 from hierapp.model.errors import UserError
 
 R_HEADER = b"X\n" + struct.pack(">3i", 2, 0, 0)
@@ -68,6 +69,14 @@ def test_r_files_have_limits(tmp_path, body, cause):
     (tmp_path / "a.rds").write_bytes(R_HEADER + body)
     with pytest.raises(UserError, match=cause):
         read_dataset(tmp_path / "a.rds")
+
+
+@pytest.mark.parametrize(("kind", "name"), [("seurat", "a.rds"), ("h5ad", "a.h5ad")])
+def test_what_cannot_fit_in_memory_is_refused_first(cells, tmp_path, monkeypatch, kind, name):
+    monkeypatch.setattr(memory, "ALWAYS_FITS", 0)
+    monkeypatch.setattr(memory, "free_memory", lambda: 100)
+    with pytest.raises(UserError, match=r"It (is read whole, so it )?needs about .* GB of memory"):
+        read_dataset(getattr(cells, kind)(tmp_path / name))
 
 
 def test_a_file_may_not_unpack_without_end(tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from hierapp.io.readers import rows
 from hierapp.io.readers.label_sheet import with_label_sheet
 from hierapp.io.readers.trees import read_tree
 from hierapp.io.reading import read_dataset
@@ -25,6 +26,7 @@ SAVED = {
     "remark under the header": lambda text: text.replace("\n", "\nas measured\n", 1),
     "trailing separators": lambda text: text.replace("\n", ",,\n"),
     "footnote": lambda text: text + "\nFor research use\n",
+    "fenced": lambda text: f"```csv\n{text}```\n",
     "short header": lambda text: text.removeprefix(","),
 }
 
@@ -38,6 +40,18 @@ def saved(tmp_path, text, name="table.csv"):
 @pytest.mark.parametrize("genes_in_rows", [True, False])
 def test_count_tables_give_the_same_cells(cells, tmp_path, form, genes_in_rows):
     text = (cells.table.T if genes_in_rows else cells.table).to_csv(lineterminator="\n")
+    assert cells.are_in(read_dataset(saved(tmp_path, SAVED[form](text))))
+
+
+@pytest.mark.parametrize("form", SAVED)
+@pytest.mark.parametrize("decimals", [0, 2])
+def test_long_lines_are_read_as_short_ones_are(cells, tmp_path, monkeypatch, form, decimals):
+    monkeypatch.setattr(rows, "HEAD_LENGTH", 5)
+    if decimals:
+        cells.counts = cells.counts + (np.arange(12) == 9) * 0.25 + (np.arange(12) == 5) * 0.0625
+    table = cells.table.T.copy()
+    table.loc["Total"] = table.sum()
+    text = table.to_csv(lineterminator="\n").replace(",0,", ",,", 3).replace(",2,", ",2e0,", 1)
     assert cells.are_in(read_dataset(saved(tmp_path, SAVED[form](text))))
 
 
@@ -171,9 +185,9 @@ def test_odd_text_gets_a_result_or_its_own_message(cells, unlabelled, tmp_path, 
     """None of it is damage, so the catch-all message would be hiding a bug."""
     words = ["", "", "0", "2", "1.5", "-1", "NA", "CD4", "LYZ", "gene", "type", "level 1", "parent"]
     words += ['"', "(", ")", "'", "é", " ", "Total", *cells.barcodes[:3]]
-    rows = st.lists(st.lists(st.sampled_from(words), max_size=5), min_size=1, max_size=6)
+    lines = st.lists(st.lists(st.sampled_from(words), max_size=5), min_size=1, max_size=6)
     separator = data.draw(st.sampled_from(",;\t "))
-    path = saved(tmp_path, "\n".join(map(separator.join, data.draw(rows))))
+    path = saved(tmp_path, "\n".join(map(separator.join, data.draw(lines))))
     for read in (read_dataset, read_tree, lambda path: with_label_sheet(unlabelled, path)):
         try:
             read(path)

@@ -31,6 +31,8 @@ def read(tmp_path, text):
         "level_2,level_1,cells\nCD4+ T,T cell,5\nCD8+ T,T cell,9\nNA,B cell,2\n",
         "fine\tcoarse\nCD4+ T\tT cell\nCD8+ T\tT cell\nB cell\tB cell\n",
         "class,subclass\nT cell,\n,CD4+ T\n,CD8+ T\nB cell,\n",
+        "```csv\nlevel 1,level 2\nT cell,CD4+ T\nT cell,CD8+ T\nB cell,\n```\n",
+        "```\n((CD4+ T,CD8+ T)T cell,B cell)root;\n```\n",
         "name,parent\nCD4+ T,T cell\nCD8+ T,T cell\nB cell,\n",
     ],
 )
