@@ -31,6 +31,17 @@ CAUSES = {
 # On Windows a file keeps the access list of the folder that it was made in, so a private draft
 # folder would shut colleagues out of the finished file.
 DRAFT_MODE = 0o700 if os.name == "posix" else 0o777
+# Without this prefix, Windows stops at 260 characters. A draft's path is longer than its file's.
+UNLIMITED, LONG_PATH = "\\\\?\\", 200
+
+
+def located(path: Path | str) -> Path:
+    """Where the file really is, spelt so that Windows accepts it however long that is."""
+    if os.name != "nt" or len(whole := os.path.abspath(path)) <= LONG_PATH:  # noqa: PTH100
+        return Path(os.path.realpath(path))
+    if not whole.startswith(UNLIMITED):
+        whole = UNLIMITED + (f"UNC{whole[1:]}" if whole.startswith(r"\\") else whole)
+    return Path(whole)
 
 
 def cannot_write(path: Path, cause: str) -> UserError:
@@ -64,9 +75,7 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     for path in outputs:
         with explaining(path):
             target = _writable_target(path)
-            if any(
-                source.exists() and path.exists() and path.samefile(source) for source in sources
-            ):
+            if target.exists() and any(file.exists() and target.samefile(file) for file in sources):
                 raise cannot_write(path, "it is one of the input files. Choose another name")
         if target in taken:
             raise cannot_write(path, "two results would share it. Give each its own name")
@@ -101,9 +110,9 @@ def remove_drafts(target: Path) -> None:
 
 
 def _writable_target(path: Path) -> Path:
-    if path.exists() and not path.is_file():
+    target = located(path)
+    if (os.path.exists(path) or target.exists()) and not target.is_file():  # noqa: PTH110
         raise cannot_write(path, "it is a folder or a device. Give the name of a file")
-    target = Path(os.path.realpath(path))
     if not target.parent.is_dir():
         raise cannot_write(path, NO_FOLDER)
     if not all(os.access(place, os.W_OK) for place in (target, target.parent) if place.exists()):

@@ -14,6 +14,7 @@ import numpy as np
 import zstandard
 
 from hierapp.io.bundle.codec import Malformed, expect, require
+from hierapp.model.parallel import in_parallel
 
 # Both are small, since no other thread runs while a chunk is copied or a line is parsed.
 CHUNK_BYTES = 2**22
@@ -65,18 +66,23 @@ def unpack(pointer: Pointer, kind: type, read: Callable[[str], bytes]) -> Any:
         require(len(joined := b"".join(stored)) == size)
         return joined
     plain = np.empty(size, np.uint8)
-    for first, frame in zip(range(0, size, CHUNK_BYTES), stored, strict=True):
-        piece, place = decompress(frame, CHUNK_BYTES), plain[first : first + CHUNK_BYTES]
+
+    def fill(part: tuple[int, bytes]) -> None:
+        first, frame = part
+        piece, place = _decompress(frame), plain[first : first + CHUNK_BYTES]
         require(len(piece) == len(place))
         place[:] = np.frombuffer(piece, np.uint8)
+
+    parts = zip(range(0, size, CHUNK_BYTES), stored, strict=True)
+    list(in_parallel(fill, parts) if size > CHUNK_BYTES else map(fill, parts))
     if kind is tuple:
         return tuple(chain.from_iterable(_texts(plain.tobytes())))
     return plain.view(pointer["type"]).reshape(pointer["shape"])
 
 
-def decompress(frame: bytes, limit: int) -> bytes:
+def _decompress(frame: bytes) -> bytes:
     try:
-        require(0 <= zstandard.frame_content_size(frame) <= limit)
+        require(0 <= zstandard.frame_content_size(frame) <= CHUNK_BYTES)
         return zstandard.decompress(frame)
     except zstandard.ZstdError as error:
         raise Malformed from error

@@ -12,6 +12,7 @@ from hierapp.io.bundle.chunks import name_of
 from hierapp.io.bundle.lock import Lock
 from hierapp.io.bundle.rescue import Damaged, beyond_rescue, require_whole
 from hierapp.model.errors import UserError
+from hierapp.model.memory import require_memory
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
 
@@ -25,7 +26,7 @@ class ProjectFile:
     """
 
     def __init__(self, path: Path | str, *, hold: bool = True) -> None:
-        self.path = Path(os.path.realpath(path))
+        self.path = writing.located(path)
         # Another window had the file when it was loaded, so it cannot be saved until that closes.
         self.open_elsewhere = False
         self.revision: str | None = None
@@ -40,7 +41,9 @@ class ProjectFile:
         """
         with beyond_rescue(self.path.name), database.reading(self.path) as source:
             opening = progress.part(0, 1, f"Opening {self.path.name}")
-            unpacker = snapshot.Unpacker(source, self.path.stat().st_size, opening, None, hurried)
+            size = self.path.stat().st_size
+            require_memory(size, self.path.name, "open it on a computer with more")
+            unpacker = snapshot.Unpacker(source, size, opening, hurried=hurried)
             try:
                 project = require_whole(self.path.name, *unpacker.project())
             except Damaged:

@@ -13,10 +13,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from hierapp.io import bundle
+from hierapp.io import bundle, writing
 from hierapp.io.bundle import chunks, codec
 from hierapp.model.annotation import Fit
 from hierapp.model.edits import remove_dataset
+from hierapp.model.errors import UserError
 from hierapp.model.project import Project
 from hierapp.model.settings import BuildSettings, Settings
 from tests.io.handmade import SAMPLE, STUDY, contents, handmade, renamed
@@ -32,6 +33,18 @@ def test_a_project_reopens_exactly_as_saved(tmp_path, make, name):
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
+def test_a_project_deep_in_folders_can_be_saved_again_and_again(tmp_path):
+    path = tmp_path.joinpath(*["Hämatologie " * 5 + "2026"] * 4, "a.hier")
+    writing.located(path.parent).mkdir(parents=True)
+    file = bundle.ProjectFile(path)
+    for project in (handmade(), renamed(handmade())):
+        file.save(project)
+        assert contents(bundle.load(path)) == contents(project)
+    with pytest.raises(UserError, match="open in another window"):
+        bundle.save(project, path)
+    file.close()
+
+
 def test_a_trained_project_reopens_exactly_and_is_not_out_of_date(annotated, tmp_path):
     bundle.save(annotated, tmp_path / "a.hier")
     reopened = bundle.load(tmp_path / "a.hier")
@@ -41,6 +54,7 @@ def test_a_trained_project_reopens_exactly_and_is_not_out_of_date(annotated, tmp
 
 def test_values_larger_than_a_chunk(tmp_path, monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_BYTES", 101)
+    monkeypatch.setattr(chunks, "TEXTS_PER_LINE", 7)
     bundle.save(handmade(), tmp_path / "a.hier")
     assert contents(bundle.load(tmp_path / "a.hier")) == contents(handmade())
 
@@ -56,7 +70,7 @@ def test_values_larger_than_a_chunk(tmp_path, monkeypatch):
 )
 def test_any_bulky_value_survives(value):
     about, pieces = chunks.pack(value)
-    stored = {chunks.name_of(piece): piece for piece in pieces}
+    stored = {chunks.name_of(piece): bytes(piece) for piece in pieces}
     unpacked = chunks.unpack({**about, "chunks": list(stored)}, type(value), stored.get)
     assert contents(unpacked) == contents(value)
 
