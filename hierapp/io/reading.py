@@ -10,7 +10,7 @@ from pathlib import Path
 import h5py
 
 from hierapp.io.readers import cell_ranger, h5ad, h5mu, h5seurat, hdf5, latents, loom
-from hierapp.io.readers.failures import explained
+from hierapp.io.readers.failures import check_not_empty, explained
 from hierapp.io.readers.joining import join_runs
 from hierapp.io.readers.runs import find_runs, run_name
 from hierapp.io.readers.source import Source
@@ -60,8 +60,7 @@ def survey(path: Path | str, progress: Progress = SILENT, for_atlas: bool = Fals
 
 
 def _check_readable(path: Path) -> None:
-    if not path.stat().st_size and not path.is_dir():
-        raise UserError("It is empty. Copy or save it again.")
+    check_not_empty(path)
     if way_out := NOT_READ.get(path.suffix.lower()):
         raise UserError(f"hierapp does not read cells from {path.suffix} files. {way_out}")
     if ARCHIVE.fullmatch(path.name.lower()) and not path.is_dir():

@@ -95,6 +95,11 @@ def upright(source: Source) -> Source:
     return Source(source.format, genes, matrices, notes=[*source.notes, note])
 
 
+def named_as_counts(matrices: Sequence[Matrix]) -> Matrix | None:
+    """The first that is, or else the first."""
+    return min(matrices, key=lambda matrix: not NAMED_COUNTS.search(matrix.place), default=None)
+
+
 def no_counts(examined: Sequence[Examined]) -> UserError:
     found = "; ".join(f"{one.place} holds {one.values.description}" for one in examined)
     return NoCounts(

@@ -42,7 +42,10 @@ def read(path: Path, progress: Progress) -> Source:
     else:
         genes, about_genes = titles, list(grid.above.items())
         naming = next((t for t, texts in beside.items() if len(set(texts)) == len(texts)), None)
-        naming = naming or next((t for t in beside if not ABOUT.fullmatch(plain(t))), None)
+        unexplained = (
+            t for t, texts in beside.items() if any(texts) and not ABOUT.fullmatch(plain(t))
+        )
+        naming = naming or next(unexplained, None)
         cells = beside.pop(naming) if naming else numbered_cells(values.n_cells)
         about_cells, pieces, side = beside, partial(_cells, values), "columns"
     features = features_of(genes, {title: from_texts(texts) for title, texts in about_genes})

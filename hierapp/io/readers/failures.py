@@ -29,6 +29,11 @@ def explained(path: Path) -> Iterator[None]:
         raise UserError(f"Cannot use {path.name or path}. {_cause(error)}") from error
 
 
+def check_not_empty(path: Path) -> None:
+    if not path.stat().st_size and not path.is_dir():
+        raise UserError(f"It is empty. {AGAIN}")
+
+
 def _cause(error: Exception) -> str:
     match error:
         case UserError():

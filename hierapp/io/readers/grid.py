@@ -98,7 +98,10 @@ class Grid:
                 "Mend that line, or copy the file again if it was cut short."
             )
         fields = list(map(row.fields.__getitem__, self.numeric))
-        is_text = not any(map(is_number, fields)) and not GAPS.issuperset(map(str.lower, fields))
+        has_numbers = any(map(is_number, fields))
+        is_text = not has_numbers and not GAPS.issuperset(map(str.lower, fields))
+        if not (name or has_numbers or is_text):
+            return None
         if is_text or ABOUT.fullmatch(plain(name)):
             self.above[name or f"Line {row.line}"] = [field.strip() for field in fields]
             within(MAX_COLUMNS, len(self.above), "rows of text or more")

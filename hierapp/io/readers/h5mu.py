@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 
 from hierapp.io.readers import h5ad
+from hierapp.io.readers.choosing import named_as_counts
 from hierapp.io.readers.columns import placed
 from hierapp.io.readers.features import GENE_KIND, is_antibody_assay, is_other_assay
 from hierapp.io.readers.genes import share_known
@@ -63,7 +64,7 @@ def _rows(rna: Source, cells: list[str]) -> np.ndarray:
 
 
 def _antibodies(proteins: Source, rna: Source) -> Matrix:
-    matrix = next((m for m in proteins.matrices if "count" in m.place), proteins.matrices[0])
+    matrix = named_as_counts(proteins.matrices) or proteins.matrices[0]
     absent = np.full((1, len(matrix.features.names)), np.nan, np.float32)
     table = np.vstack([*(piece.toarray() for piece in matrix.read(SILENT)), absent])
     return Matrix.dense(matrix.place, matrix.features, table[_rows(rna, list(proteins.cells))])

@@ -25,8 +25,8 @@ class Numbers:
     """Parses one table's rows. A gap is a zero."""
 
     def __init__(self, separator: str | None) -> None:
-        # Semicolons are used where a point may mark thousands.
-        self._point_in_doubt = separator == ";"
+        # A point may mark thousands where semicolons are used, and in a workbook's text.
+        self._point_in_doubt = separator in (";", None)
         self._decimal_marks: set[str] = set()
         self._doubtful: dict[str, tuple[int, str]] = {}
 

@@ -13,7 +13,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice, starmap
 from pathlib import Path
+from typing import Any
 
+from hierapp.io.readers.failures import check_not_empty
 from hierapp.io.readers.limits import MAX_BARCODES, within
 from hierapp.io.readers.text import check_expansion, lines
 from hierapp.model.columns import number_text
@@ -56,6 +58,7 @@ class Table:
 
 
 def open_table(path: Path, progress: Progress = SILENT) -> Table:
+    check_not_empty(path)
     suffix = path.suffix.lower()
     if suffix in (".xls", ".ods", ".numbers"):
         raise UserError(f'hierapp does not read {suffix} files. Save it as .xlsx or "CSV UTF-8".')
@@ -117,7 +120,7 @@ def _not_blank(rows: Iterator[Row]) -> Iterator[Row]:
 
 
 def _workbook_rows(path: Path, progress: Progress) -> Iterator[list[str]]:
-    """Of its longest sheet. A formula gives the value that was saved with it."""
+    """Of its largest sheet. A formula gives the value that was saved with it."""
     import openpyxl
 
     with zipfile.ZipFile(path) as archive:
@@ -127,15 +130,22 @@ def _workbook_rows(path: Path, progress: Progress) -> Iterator[list[str]]:
     with path.open("rb") as file:
         with warnings.catch_warnings(action="ignore"):
             book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-        sheet = max(book.worksheets, key=lambda sheet: sheet.max_row or 0)
-        n_rows = sheet.max_row or 1
+        lengths = {sheet: sheet.max_row or 1 for sheet in book.worksheets}
         # Some programs state a wrong size, which would cut the table short.
-        sheet.reset_dimensions()
+        for sheet in lengths:
+            sheet.reset_dimensions()
+        sheet = max(lengths, key=lambda sheet: _fullness(sheet, lengths[sheet]))
         width = 0
         for number, values in enumerate(sheet.iter_rows(values_only=True)):
-            progress(min(number / n_rows, 1))
+            progress(min(number / lengths[sheet], 1))
             width = max(width, len(values))
             yield [*map(_cell_text, values), *[""] * (width - len(values))]
+
+
+def _fullness(sheet: Any, stated_length: int) -> int:
+    opening = islice(sheet.iter_rows(values_only=True), LINES_EXAMINED)
+    widths = [len(values) - values.count(None) for values in opening]
+    return max(stated_length, len(widths)) * max(widths, default=0)
 
 
 def _cell_text(value: object) -> str:

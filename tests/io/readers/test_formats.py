@@ -109,7 +109,7 @@ def test_a_sparse_matrix_may_be_packed_in_any_way(cells, tmp_path, compression, 
 def test_a_file_that_was_cut_short_is_refused_in_plain_words(stored):
     file = stored / "matrix.mtx.gz" if stored.is_dir() else stored
     file.write_bytes(file.read_bytes()[:-40])
-    with pytest.raises(UserError, match="[Cc]opy (or save it|the file) again") as refusal:
+    with pytest.raises(UserError, match=r"[Cc]opy (or save it|the file) again") as refusal:
         read_dataset(stored)
     assert "(" not in str(refusal.value)
 

@@ -26,6 +26,9 @@ SAVED = {
     "remark under the header": lambda text: text.replace("\n", "\nas measured\n", 1),
     "trailing separators": lambda text: text.replace("\n", ",,\n"),
     "footnote": lambda text: text + "\nFor research use\n",
+    "units": lambda text: text.replace(
+        "\n", "\n" + ",-" * text.split("\n")[0].count(",") + "\n", 1
+    ),
     "fenced": lambda text: f"```csv\n{text}```\n",
     "short header": lambda text: text.removeprefix(","),
 }
