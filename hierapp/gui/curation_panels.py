@@ -24,13 +24,14 @@ from hierapp.gui.tree.editor import TreeEditor
 
 class Panel(NamedTuple):
     title: str
-    area: Qt.DockWidgetArea
+    # None for the middle of the window.
+    area: Qt.DockWidgetArea | None
     widget: Callable[[Session], QWidget]
 
 
 Area = Qt.DockWidgetArea
 PANELS = (
-    Panel("Tree", Area.LeftDockWidgetArea, TreeEditor),
+    Panel("Tree", None, TreeEditor),
     Panel("Inspector", Area.RightDockWidgetArea, Inspector),
     Panel("Review", Area.BottomDockWidgetArea, Review),
     Panel("Matches", Area.BottomDockWidgetArea, Matches),

@@ -71,7 +71,7 @@ class Workspace(QMainWindow):
         self._dock("Datasets", DatasetPanel(session, add_data), LEFT)
         self._dock("Legend", Legend(self.embedding.picture), LEFT)
         for title, area, make in PANELS:
-            if area == LEFT:
+            if area is None:
                 self._centre(title, make(session))
             else:
                 self._dock(title, make(session), area)

@@ -35,9 +35,9 @@ def compare(before: Version, after: Version) -> Comparison:
     changed, compared = {}, 0
     for name in (name for name in after.types if name in before.types):
         then, now = cells_in_both(before.datasets[name], after.datasets[name])
-        nodes, places = np.unique(before.types[name][then], return_inverse=True)
+        nodes, places = np.unique(before.types[name][:, then], return_inverse=True)
         later = np.array([node if node == NO_NODE else twins.get(node, GONE) for node in nodes])
-        changed[name] = now[(later[places] != after.types[name][now]).any(axis=1)]
+        changed[name] = now[(later[places] != after.types[name][:, now]).any(axis=0)]
         compared += len(now)
     changes = sorted(_changes(before.tree, after.tree, twins), key=lambda change: change.kind)
     return Comparison(tuple(changes), changed, compared)

@@ -77,13 +77,16 @@ def let_stand(project: Project, doubt: Doubt) -> Project:
 
 def _edges(project: Project) -> Iterator[Doubt]:
     tree, agreement = project.tree, Agreement(project)
-    for node in tree.nodes:
-        if node.id != ROOT:
-            # A person's edge is doubted only if the cells speak against it, as after a slip.
-            each = [_misplaced(tree, node, agreement)]
-            if not node.curated:
-                each += _weak(tree, node), _conflict(tree, node), _only_child(tree, node)
-            yield from sorted(filter(None, each), key=lambda doubt: -doubt.weight)[:1]
+    # What is below a misplaced node is wrong with it, and moving that one mends them all.
+    astray: set[int | None] = set()
+    for node in (tree[below] for below in tree.subtree() if below != ROOT):
+        # A person's edge is doubted only if the cells speak against it, as after a slip.
+        each = [None if node.parent in astray else _misplaced(tree, node, agreement)]
+        if each[0] or node.parent in astray:
+            astray.add(node.id)
+        if not node.curated:
+            each += _weak(tree, node), _conflict(tree, node), _only_child(tree, node)
+        yield from sorted(filter(None, each), key=lambda doubt: -doubt.weight)[:1]
 
 
 def _misplaced(tree: Tree, node: Node, agreement: Agreement) -> Doubt | None:

@@ -41,7 +41,7 @@ def version_of(project: Project, steps_ago: int = 0) -> Version:
             n_cells = project.datasets[name].n_cells
             if not _are_rows(rows, n_cells):
                 raise UserError(UNREACHABLE)
-            types.setdefault(name, np.full((n_cells, 2), NO_NODE))[rows[:, 0]] = rows[:, 1:]
+            types.setdefault(name, np.full((2, n_cells), NO_NODE))[:, rows[:, 0]] = rows.T[1:]
     tree = Tree(tuple(nodes.values()), project.tree.next_id)
     if not _is_whole(tree):
         raise UserError(UNREACHABLE)
@@ -54,16 +54,19 @@ def way_back(before: Project, after: Project) -> WayBack:
     cells: dict[str, np.ndarray | None] = dict.fromkeys({*placed(after)} - {*placed(before)})
     for name in placed(before):
         if name in after.datasets and not _same_types(before, after, name):
+            old_types, new_types = cell_types(before, name), cell_types(after, name)
             then, now = cells_in_both(before.datasets[name], after.datasets[name])
-            rows = np.column_stack([now, cell_types(before, name)[then]]).astype(np.int32)
-            if len(rows := rows[(rows[:, 1:] != cell_types(after, name)[now]).any(axis=1)]):
-                cells[name] = rows
+            if before.datasets[name].cells is not after.datasets[name].cells:
+                old_types, new_types = old_types[:, then], new_types[:, now]
+            if len(changed_cells := np.flatnonzero((old_types != new_types).any(axis=0))):
+                rows = np.column_stack([now[changed_cells], *old_types[:, changed_cells]])
+                cells[name] = rows.astype(np.int32)
     changed = tuple(node for node in old.values() if new.get(node.id) != node)
     return WayBack(changed, tuple(sorted(new.keys() - old.keys())), cells)
 
 
 def cell_types(project: Project, name: str) -> np.ndarray:
-    """Cells x 2: the node of its label, and its node as annotated, each standing in for the other.
+    """2 x cells: the node by label, and the node as annotated, each standing in for the other.
 
     An annotation counts even when it is out of date, since that alone changes no cell.
     """
@@ -72,7 +75,7 @@ def cell_types(project: Project, name: str) -> np.ndarray:
         given = found = project.labelled_nodes(name)
     if annotation := project.annotations.get(name):
         found = np.where(annotation.status == Status.NOVEL, given, annotation.node)
-    return np.column_stack([np.where(given == NO_NODE, found, given), found])
+    return np.stack([np.where(given == NO_NODE, found, given), found])
 
 
 def cells_in_both(before: Dataset, after: Dataset) -> tuple[np.ndarray, np.ndarray]:

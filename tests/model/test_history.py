@@ -4,13 +4,16 @@ import numpy as np
 import pytest
 
 from hierapp.io import bundle
+from hierapp.jobs.removal import remove_sample
 from hierapp.model import edits
 from hierapp.model.comparison import compare
 from hierapp.model.errors import UserError
 from hierapp.model.history import recorded
+from hierapp.model.progress import SILENT
 from hierapp.model.tallies import count
 from hierapp.model.tree import ROOT
 from hierapp.model.versions import version_of
+from hierapp.science.summaries import summarise
 from tests.curation import known_project, node, truly
 
 
@@ -72,6 +75,13 @@ def test_a_removed_sample_is_named_nowhere_in_the_file(project, tmp_path):
     project = did(project, "Remove", edits.remove_sample, "sample", "MRN 4471")
     held = saved(project, tmp_path / "after.hier")
     assert held.count(b"MRN 4471") == held.count(b"MRN 44712") == 3
+
+
+def test_a_removed_sample_leaves_no_share_in_its_datasets_averages(project):
+    after = remove_sample(project, "fine", "Donor 1")
+    rest = after.datasets["fine"]
+    alone = summarise(rest.counts, rest.labels().codes, 0, SILENT)
+    assert np.allclose(after.embeddings["fine"].summary.means, alone.means)
 
 
 def test_a_name_that_is_also_a_word_of_a_type_stays(project):

@@ -103,7 +103,8 @@ class Chooser(Question, Generic[T]):
     def _describe(self) -> None:
         row = self.list.currentRow()
         self.ok.setEnabled(row >= 0)
-        self._detail.setText(self._choices[row].detail if row >= 0 else "Nothing matches.")
+        none = "None of these can be chosen." if self._choices else "Nothing matches."
+        self._detail.setText(self._choices[row].detail if row >= 0 else none)
 
 
 class NodeBox(QComboBox):

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QSize
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QContextMenuEvent, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QFormLayout, QFrame, QHBoxLayout, QVBoxLayout, QWidget
 
@@ -71,6 +71,7 @@ class Card(QFrame):
             heading.addWidget(widget, stretch=isinstance(widget, ElidedLabel))
         if letter := dataset_letters(project).get(name):
             heading.insertWidget(2, mark := PlainLabel(letter, "muted"))
+            mark.setIndent(4)
             mark.setToolTip(tooltip(f"Its labels are marked {letter} in the tree"))
         for button in (self.eye, self.more, self.unfold):
             button.setIconSize(QSize(16, 16))
@@ -89,6 +90,8 @@ class Card(QFrame):
         if action:
             self.next_step = push_button(action)
             self.next_step.setStyleSheet("padding: 0 7px")
+            # The card is soon made anew, and a click's focus would jump to the next one.
+            self.next_step.setFocusPolicy(Qt.FocusPolicy.TabFocus)
             footing.addWidget(self.next_step)
         body.addLayout(footing)
         column = QVBoxLayout(self)

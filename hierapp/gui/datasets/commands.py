@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
 from hierapp.gui.actions import Action
-from hierapp.gui.datasets import roles
+from hierapp.gui.datasets import roles, work
 from hierapp.gui.datasets.job_dialog import JobDialog
 from hierapp.gui.questions import present
 from hierapp.gui.session import Session
@@ -22,50 +22,6 @@ from hierapp.model.scplan import why_unavailable
 from hierapp.model.settings import AnnotateSettings, BuildSettings, Settings
 
 Job = Callable[[Project, list[str], Any, Progress], Project]
-
-
-# Each job is imported on the engine's thread, when it is first needed.
-def _build(project: Project, names: list[str], settings: Any, progress: Progress) -> Project:
-    from hierapp.jobs.build import build
-
-    return build(project, names, settings, progress)
-
-
-def _extend(project: Project, names: list[str], settings: Any, progress: Progress) -> Project:
-    from hierapp.jobs.extend import extend
-
-    return extend(project, names, settings, progress)
-
-
-def _annotate(project: Project, names: list[str], settings: Any, progress: Progress) -> Project:
-    from hierapp.jobs.annotate import annotate
-
-    return annotate(project, names, settings, progress)
-
-
-def _refine(project: Project, names: list[str], settings: Any, progress: Progress) -> Project:
-    from hierapp.jobs.refine import refine
-
-    return refine(project, names, settings, progress)
-
-
-def _update(names: Collection[str], project: Project, progress: Progress) -> Project:
-    """Each annotation keeps its own settings and thresholds."""
-    due = [name for name in roles.out_of_date(project) if name in names]
-    stale = {name: project.annotations[name] for name in due if name in project.annotations}
-    members = roles.in_reference(project)
-    if remade := [name for name in due if name in members and roles.has_new_columns(project, name)]:
-        reference, part = project.require_reference(), progress.part(0, 0.7 if stale else 1)
-        job = _build if remade == members and not reference.origin else _extend
-        project, progress = job(project, remade, reference.settings, part), progress.part(0.7, 1)
-    for kept, part in progress.split(dict.fromkeys(old.settings for old in stale.values())):
-        alike = [name for name, old in stale.items() if old.settings == kept]
-        project = _annotate(project, alike, kept, part)
-    fresh = {
-        name: replace(project.annotations[name], novel_above=old.novel_above)
-        for name, old in stale.items()
-    }
-    return replace(project, annotations={**project.annotations, **fresh}) if fresh else project
 
 
 def _last_annotated(project: Project) -> Settings:
@@ -119,7 +75,7 @@ BUILD = Command(
     "file-tree",
     "Ctrl+B",
     "Learn one tree of cell types from labelled datasets. Curated types stay where you put them.",
-    _build,
+    work.build,
     roles.buildable,
     lambda project, name: name in project.labels or not project.reference,
     lambda project: project.reference.settings if project.reference else BuildSettings(),
@@ -129,7 +85,7 @@ EXTEND = Command(
     "source-branch-plus",
     "Ctrl+Shift+B",
     "Add a labelled dataset's types to the tree, without moving the cells that are already there.",
-    _extend,
+    work.extend,
     roles.addable,
     lambda project, name: name not in project.annotations,
     lambda project: Settings(),
@@ -139,7 +95,7 @@ ANNOTATE = Command(
     "tag-multiple-outline",
     "Ctrl+R",
     "Give each cell of a sample its type, and find the cells that are not in the reference.",
-    _annotate,
+    work.annotate,
     roles.annotatable,
     lambda project, name: (
         project.is_out_of_date(name)
@@ -152,7 +108,7 @@ REFINE = Command(
     "call-split",
     "Ctrl+Shift+R",
     "Take the coarse labels of the reference's own datasets down to the tree's finest types.",
-    _refine,
+    work.refine,
     roles.in_reference,
     lambda project, name: name not in project.annotations or project.is_out_of_date(name),
     _last_annotated,
@@ -161,7 +117,7 @@ COMMANDS = (BUILD, EXTEND, ANNOTATE, REFINE)
 
 
 def update(session: Session, names: Collection[str]) -> None:
-    session.run("Update", partial(_update, names))
+    session.run("Update", partial(work.update, names))
 
 
 def update_action(session: Session) -> Action:

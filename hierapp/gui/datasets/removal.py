@@ -8,24 +8,21 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from hierapp.gui.actions import Action
 from hierapp.gui.curating.choosing import Question
+from hierapp.gui.datasets import work
 from hierapp.gui.session import Session
 from hierapp.gui.text import counted, natural
 from hierapp.gui.widgets import PlainLabel
 from hierapp.model import edits
-from hierapp.model.errors import UserError
-from hierapp.model.progress import Progress
-from hierapp.model.project import Project
 
 GOES = (
     "What goes: its counts, barcodes, columns, positions and labels, any type that only it had, "
     "and its name in the history and the notes. Once you save, they are gone from the file."
 )
 STAYS = (
-    "What stays: what the reference has learned from its cells, which is mixed with all the "
-    "others' in the network's weights and the types' average expression. Build again to be rid "
-    "of that. Exports and other copies of the project are not changed."
+    "What stays: whatever the reference has learned from its cells, mixed with "
+    "what it learned from all the others. Build again to be rid of that."
 )
-LITTLE_STAYS = "What stays: exports, and other copies of the project."
+COPIES = "Exports and other copies of the project are not changed."
 REFERENCE_GOES = "It is the reference's last dataset, so the tree and all annotations go with it."
 
 
@@ -62,24 +59,20 @@ def _ask_of_sample(session: Session, parent: QWidget, name: str) -> None:
         samples.addItem(f"{sample} ({counted(sizes[sample], 'cell')})", sample)
     heading = PlainLabel(f"Remove which sample of {name}?", "strong", wrap=True)
     question = _question(session, parent, "Remove a sample", name, heading, samples)
-    question.ask(lambda: _remove_sample(session, name, samples.currentData()))
+
+    def remove() -> None:
+        job = partial(work.remove_sample, name, samples.currentData())
+        session.run(f"Remove a sample of {name}", job)
+
+    question.ask(remove)
 
 
 def _question(
     session: Session, parent: QWidget, title: str, name: str, *heading: QWidget
 ) -> Question:
-    stays = STAYS if name in session.project.labels else LITTLE_STAYS
-    facts = (PlainLabel(text, wrap=True) for text in (GOES, stays))
+    stays = [STAYS] if name in session.project.labels else []
+    facts = (PlainLabel(text, wrap=True) for text in (GOES, *stays, COPIES))
     question = Question(parent, title, *heading, *facts)
     question.ok.setText("Remove")
     question.resize(480, question.heightForWidth(480))
     return question
-
-
-def _remove_sample(session: Session, name: str, sample: str) -> None:
-    def job(project: Project, progress: Progress) -> Project:
-        if name not in project.datasets:
-            raise UserError(f"{name} has already been removed, with all its samples.")
-        return edits.remove_sample(project, name, sample, progress)
-
-    session.run(f"Remove a sample of {name}", job)

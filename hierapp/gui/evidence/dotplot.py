@@ -36,7 +36,8 @@ class Markers(ScopedPanel):
     def refresh(self) -> None:
         project, nodes = self.session.project, self.scoped_nodes()
         each = self.per_type.offer(
-            ((str(n), n) for n in (1, 2, 3, 5, 10)), 3 if len(nodes) < 20 else 1
+            ((str(n), n) for n in (1, 2, 3, 5, 10)),
+            3 if len(nodes) <= 10 else 2 if len(nodes) < 20 else 1,
         )
         if len(nodes) > MOST_TYPES:
             raise UserError(
@@ -95,6 +96,8 @@ class DotPlot:
         for row, node in enumerate(found.nodes):
             name, select = self._tree[node].name, partial(Selection, frozenset({node}))
             band = QRectF(2, grid.top() + row * height, grid.right() - 2, height)
+            if not sheet.shows(band):
+                continue
             if node in selected or row % 2 == 0:
                 sheet.box(
                     band,

@@ -108,6 +108,8 @@ class Heatmap:
             sheet.spot(heading, _named(label), partial(self._selection, label))
         for row, column in np.argwhere(self.shares >= FAINTEST):
             share, box = float(self.shares[row, column]), cell(row, column)
+            if not sheet.shows(box):
+                continue
             sheet.box(box.adjusted(0.5, 0.5, -0.5, -0.5), blend(roles.panel, roles.accent, share))
             if share >= 0.095 and width >= 22:
                 ink = roles.on_accent if share > 0.65 else roles.text

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QSplitter
+from PySide6.QtWidgets import QHeaderView, QSplitter
 
 from hierapp.gui.actions import Action
 from hierapp.gui.evidence.panel import LivePanel
@@ -58,6 +58,7 @@ class History(LivePanel):
                 "What": Column([*what, BEGINNING]),
             }
         )
+        _keep_within(self.events)
         self.placeholder.show_content()
 
     def compare_with_file(self, path: Path) -> None:
@@ -105,6 +106,7 @@ class History(LivePanel):
                 "How": Column([change.detail for change in changes]),
             }
         )
+        _keep_within(self.changes)
         self._changes.show_content(bool(changes))
         self.show_cells.setVisible(cells > 0)
         self.placeholder.show_content()
@@ -123,6 +125,11 @@ class History(LivePanel):
         if self._comparison and self.up_to_date:
             cells = {name: at for name, at in self._comparison.changed_cells.items() if len(at)}
             self.session.select(Selection(cells=cells))
+
+
+def _keep_within(table: Table) -> None:
+    """The last column takes only the width that is left, so nothing scrolls sideways."""
+    table.horizontalHeader().setSectionResizeMode(2, QHeaderView.ResizeMode.Stretch)
 
 
 def _local_time(when: str) -> str:

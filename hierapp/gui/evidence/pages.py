@@ -25,6 +25,7 @@ from hierapp.model.tallies import branch_sizes, cells_below, count
 from hierapp.model.tree import ROOT, Label
 
 MOST_ROWS = 8
+MOST_FOR_MEDIAN = 20_000
 
 
 def describe_node(page: Facts, session: Session, node: int) -> None:
@@ -46,6 +47,11 @@ def describe_node(page: Facts, session: Session, node: int) -> None:
     if (recall := agreement.recall(node)) is not None:
         tip = "The share of its cells that their own dataset gives this type when they are held out"
         page.row("Recalled in cross-validation", f"{recall:.0%}", recall, tip=tip)
+    if is_only_subtype(tree, node):
+        page.sentence("It is its parent's only subtype. Are the two one type?", "warning")
+        for text, plan in drops.uniting(tree, node).items():
+            if plan.change:
+                page.button(Action(text, partial(session.edit, plan.text, plan.change), tip=text))
     shares: dict[Label, list[Opinion]] = {}
     for opinion in sorted(agreement.opinions(node), key=lambda opinion: -opinion.share):
         shares.setdefault(opinion.taken_for, []).append(opinion)
@@ -96,11 +102,6 @@ def _describe_edge(page: Facts, session: Session, node: int) -> None:
         page.row(f"Runner-up: {tree[other].name}", "", tip=tip, clicked=_selecting(session, other))
     for label in evidence.conflicts:
         page.sentence(f'Partly overlaps "{label.text}" of {label.dataset}.', "warning")
-    if is_only_subtype(tree, node):
-        page.sentence("It is the only subtype there. Are the two one type?", "warning")
-        for text, plan in drops.uniting(tree, node).items():
-            if plan.change:
-                page.button(Action(text, partial(session.edit, plan.text, plan.change), tip=text))
 
 
 def describe_details(page: Facts, session: Session, parent: QWidget, node: int) -> None:
@@ -167,6 +168,7 @@ def describe_quality(page: Facts, session: Session) -> None:
             if (values := datasets[name].measures.get(title)) is not None
         ]
         sides = [np.concatenate(side) for side in zip(*pairs, strict=True)]
+        sides = [side[:: len(side) // MOST_FOR_MEDIAN + 1] for side in sides]
         if medians := [f"{np.nanmedian(s):{style}}" for s in sides if np.isfinite(s).any()]:
             rows.append((title, " vs ".join(medians)))
     if rows:

@@ -8,6 +8,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSizeF
 from PySide6.QtGui import QPainterPath
 
+from hierapp.gui.datasets.roles import in_reference
 from hierapp.gui.evidence.outcomes import Outcomes, usable_columns
 from hierapp.gui.evidence.panel import FigurePanel
 from hierapp.gui.figures.sheet import CENTRE, LINE, RIGHT, Sheet, curve, faded, widest
@@ -33,8 +34,10 @@ class Flow(FigurePanel):
         names = [name for name in placed(project) if usable_columns(project.datasets[name])]
         if not names:
             raise UserError("Annotate or refine a dataset, to see where its original labels went.")
-        refined = [name for name in names if name in project.annotations and name in project.labels]
         annotated = [name for name in names if name in project.annotations]
+        # The coarsest first, since refining has changed it most.
+        refined = [name for name in in_reference(project) if name in annotated]
+        refined.sort(key=lambda name: len(project.labels[name].values))
         name = self.dataset.offer(
             ((name, name) for name in names), [*refined, *annotated, *names][0]
         )

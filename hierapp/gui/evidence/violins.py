@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from math import ceil
+from math import asin, ceil, degrees
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSizeF
@@ -23,7 +23,7 @@ from hierapp.model.progress import Progress
 from hierapp.model.project import Project
 
 BINS = 64
-AXIS, TOP = 36, 22
+AXIS, TOP, NAME_HEIGHT = 36, 22, 14
 
 
 class Violins(ScopedPanel):
@@ -101,7 +101,10 @@ class ViolinPlot:
         roles, step = sheet.roles, (size.width() - AXIS - 60) / len(self.violins)
         # Names are written level, on one line or on alternate ones, wherever they fit so.
         lines = ceil(self._length * 0.9 / step)
-        foot = size.height() - (lines * 14 + 6 if lines <= 2 else self._length * 0.71 + 16)
+        # Otherwise they slant as little as keeps them apart, in at most half the height.
+        slope = max(NAME_HEIGHT / step, 0.3)
+        length = min(self._length, (size.height() / 2 - 24) / slope)
+        foot = size.height() - (lines * NAME_HEIGHT + 6 if lines <= 2 else length * slope + 16)
 
         def y(level: float) -> float:
             return foot - level / self._top * (foot - TOP)
@@ -130,10 +133,13 @@ class ViolinPlot:
             sheet.dot(QPointF(x, y(median)), 2.5, roles.canvas, roles.text)
             if lines <= 2:
                 room = min(lines * step - 4, 2 * x)
-                box = QRectF(x - room / 2, foot + 3 + column % lines * 14, room, 14)
+                box = QRectF(
+                    x - room / 2, foot + 3 + column % lines * NAME_HEIGHT, room, NAME_HEIGHT
+                )
                 sheet.text(box, kind.name, CENTRE, size=SMALL + 1, bold=chosen)
             else:
-                sheet.slanted(QPointF(x - 2, foot + 7), kind.name, self._length, 45, bold=chosen)
+                room, angle = min(length, size.width() - x), degrees(asin(slope))
+                sheet.slanted(QPointF(x - 2, foot + 7), kind.name, room, angle, bold=chosen)
             select = partial(self._selection, place, kind.node)
             sheet.spot(QRectF(x - step / 2, TOP, step, size.height() - TOP), tip, select)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import (
@@ -27,6 +27,7 @@ CENTRE = Qt.AlignmentFlag.AlignHCenter
 RIGHT = Qt.AlignmentFlag.AlignRight
 NORMAL, SMALL = 12, 10
 LINE = 16
+NO_BRUSH, NO_PEN = Qt.BrushStyle.NoBrush, Qt.PenStyle.NoPen
 
 Colour = str | QColor
 
@@ -39,10 +40,14 @@ class Spot:
 
 
 class Sheet:
-    def __init__(self, painter: QPainter, roles: Roles) -> None:
-        self.painter, self.roles = painter, roles
+    def __init__(self, painter: QPainter, roles: Roles, seen: QRectF | None = None) -> None:
+        self.painter, self.roles, self._seen = painter, roles, seen
         self.spots: list[Spot] = []
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+
+    def shows(self, box: QRectF) -> bool:
+        """A large figure need not draw what is scrolled out of view."""
+        return self._seen is None or self._seen.intersects(box)
 
     def spot(
         self,
@@ -67,8 +72,7 @@ class Sheet:
         self.painter.setPen(QColor(colour or self.roles.text))
         if width_of(text, size, bold) > box.width() + 1:
             text = _metrics(size, bold).elidedText(text, Qt.TextElideMode.ElideRight, box.width())
-        flags = align | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip
-        self.painter.drawText(box, flags | Qt.TextFlag.TextSingleLine, text)
+        self.painter.drawText(box, _one_line(align), text)
 
     def note(self, box: QRectF, text: str, align: Qt.AlignmentFlag = LEFT) -> None:
         self.text(box, text, align, self.roles.muted, size=SMALL)
@@ -136,8 +140,8 @@ class Sheet:
         weight: float,
         style: Qt.PenStyle = Qt.PenStyle.SolidLine,
     ) -> None:
-        self.painter.setBrush(QColor(fill) if fill else Qt.BrushStyle.NoBrush)
-        self.painter.setPen(QPen(QColor(edge), weight, style) if edge else Qt.PenStyle.NoPen)
+        self.painter.setBrush(QColor(fill) if fill else NO_BRUSH)
+        self.painter.setPen(QPen(QColor(edge), weight, style) if edge else NO_PEN)
 
 
 @cache
@@ -150,6 +154,7 @@ def font(size: int = NORMAL, bold: bool = False) -> QFont:
     return chosen
 
 
+@lru_cache(maxsize=16384)
 def width_of(text: str, size: int = NORMAL, bold: bool = False) -> float:
     return _metrics(size, bold).horizontalAdvance(text)
 
@@ -184,6 +189,12 @@ def curve(path: QPainterPath, end: QPointF) -> QPainterPath:
     middle = (start.x() + end.x()) / 2
     path.cubicTo(QPointF(middle, start.y()), QPointF(middle, end.y()), end)
     return path
+
+
+@cache
+def _one_line(align: Qt.AlignmentFlag) -> int:
+    flags = align | Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip
+    return flags | Qt.TextFlag.TextSingleLine
 
 
 @cache

@@ -94,7 +94,8 @@ class _Surface(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            sheet = Sheet(painter, theme.current())
+            seen = QRectF(self.visibleRegion().boundingRect() | event.rect())
+            sheet = Sheet(painter, theme.current(), seen)
             sheet.box(QRectF(event.rect()), sheet.roles.canvas)
             if self.figure:
                 self.figure.draw(sheet, self.drawn_size, self._session.selection.nodes)
@@ -104,6 +105,7 @@ class _Surface(QWidget):
                 self.spots = [*sheet.spots, Spot(strip.translated(0, -self.y()), "", None)]
                 painter.translate(0, -self.y())
                 painter.setClipRect(strip)
+                sheet = Sheet(painter, sheet.roles, strip)
                 sheet.box(strip, sheet.roles.canvas)
                 self.figure.draw(sheet, self.drawn_size, self._session.selection.nodes)
 

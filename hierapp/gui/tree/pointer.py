@@ -166,20 +166,21 @@ class PointedTree(TreeView):
         gesture, roles = self.gesture, sheet.roles
         if not (gesture and gesture.dragging):
             return
-        if gesture.card is None:
+        if gesture.card is None or gesture.card.node.id not in self._branching:
             if gesture.shift:
                 sheet.box(
                     QRectF(gesture.start, gesture.at), faded(roles.accent, 0.15), roles.accent
                 )
             return
-        ghost = QRectF(gesture.chip.box if gesture.chip else gesture.card.box)
+        card = self._branching[gesture.card.node.id]
+        ghost = QRectF(gesture.chip.box if gesture.chip else card.box)
         ghost.moveTopLeft(gesture.at + QPointF(18, 16))
         pending = self.pending_drop()
         if gesture.chip:
             sheet.box(ghost, roles.raised, roles.accent, 4)
             draw_chip(sheet, ghost, gesture.chip.letter, gesture.chip.text)
         else:
-            draw_card(sheet, replace(gesture.card, box=ghost), super().look())
+            draw_card(sheet, replace(card, box=ghost), super().look())
         hint = "Drop it on a type" if gesture.chip else "Drop it on its new parent; Shift merges"
         text = pending[1].text if pending else hint
         colour = roles.raised if not pending else roles.good if pending[1].change else roles.error

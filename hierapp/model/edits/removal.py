@@ -43,9 +43,8 @@ def remove_sample(project: Project, name: str, sample: str, progress: Progress =
     samples = dataset.column(dataset.batch_column) if dataset.batch_column else None
     if samples is None or sample not in samples.values:
         raise UserError(f'{name} has no sample called "{sample}". Check its batch column.')
-    notes = tuple(note for note in dataset.notes if sample not in note)
     cells = {name: np.flatnonzero(samples.codes == samples.values.index(sample))}
-    return remove_cells(project.with_dataset(replace(dataset, notes=notes)), cells, progress)
+    return remove_cells(project, cells, progress)
 
 
 def remove_cells(project: Project, cells: Cells, progress: Progress = SILENT) -> Project:

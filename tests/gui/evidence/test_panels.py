@@ -199,6 +199,12 @@ def test_cells_sort_by_a_column_and_a_row_selects_its_cell(session, show, projec
     assert len(rows(show("Cells").table)) == 640
 
 
+def test_of_a_misplaced_branch_only_its_top_is_listed(session, show, project):
+    session.reset(misplaced(project, "T cell", "Myeloid"))
+    listed = rows(show("Review").table)
+    assert [row["About"] for row in listed if row["Doubt"] == "Misplaced?"] == ["T cell"]
+
+
 def test_each_only_subtype_is_settled_in_one_click(session, show, project):
     session.reset(edits.delete(project, [node(project, "Dendritic cell")]))
     review = show("Review")
