@@ -132,6 +132,7 @@ def _run(arguments: argparse.Namespace) -> None:
     from hierapp.io import bundle
     from hierapp.io.exports.cell_table import write_cell_table
     from hierapp.io.writing import check_outputs
+    from hierapp.model.history import recorded
     from hierapp.model.project import Project
 
     inputs = [*arguments.files, *filter(None, [arguments.label_sheet, arguments.tree])]
@@ -146,8 +147,10 @@ def _run(arguments: argparse.Namespace) -> None:
         if arguments.project:
             project = bundle.load(arguments.project, progress.part(0, 0.05, "Opening the project"))
             project.require_reference()
+        start = project
         project, names = _with_files(project, arguments, progress.part(0.05, 0.15))
         project = _worked(project, names, arguments, progress.part(0.15, 0.9))
+        project = recorded(start, project, f"{arguments.command.capitalize()} ({', '.join(names)})")
         if arguments.output:
             bundle.save(project, arguments.output, progress.part(0.9, 0.93, "Saving"))
         if arguments.csv:

@@ -9,14 +9,13 @@ import numpy as np
 
 from hierapp.jobs import scplan
 from hierapp.jobs.known_types import KnownTypes, allowed_types, given_nodes
-from hierapp.jobs.sampling import samples
+from hierapp.jobs.sampling import verdicts
 from hierapp.model.annotation import Annotation
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
 from hierapp.model.settings import AnnotateSettings
 from hierapp.model.tree import NO_NODE
 from hierapp.science.classifying import treearches
-from hierapp.science.classifying.combined import predict
 from hierapp.science.classifying.novel_groups import Clusters
 from hierapp.science.classifying.paths import Calls, descend, held_to_labels
 from hierapp.science.classifying.sample import panel_for
@@ -88,10 +87,14 @@ def _by_genes(
     elsewhere = np.full(dataset.n_cells, NO_NODE, np.int32)
     empty = np.zeros(dataset.n_cells, bool)
     lots, parts = [], []
-    for cells, sample in samples(dataset, embedding, panel, np.arange(len(given)), seed, progress):
-        allowed = allowed_types(project, known, given[cells])
-        prediction = predict(panel.profiles, sample, allowed)
-        chances = prediction.chances * allowed
+
+    def allowed(cells: np.ndarray) -> np.ndarray:
+        return allowed_types(project, known, given[cells])
+
+    for cells, sample, prediction in verdicts(
+        dataset.counts, embedding, panel, np.arange(len(given)), seed, progress, allowed
+    ):
+        chances = prediction.chances * allowed(cells)
         inside = chances.sum(axis=1)
         misplaced = inside < MISLABELLED_BELOW
         likeliest = prediction.chances[misplaced].argmax(axis=1)

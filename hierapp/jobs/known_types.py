@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from hierapp.jobs.sampling import samples
+from hierapp.jobs.sampling import verdicts
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
 from hierapp.model.tree import NO_NODE, ROOT
-from hierapp.science.classifying.combined import predict
 from hierapp.science.classifying.paths import below
 from hierapp.science.classifying.pooling import Source, pooled
 from hierapp.science.classifying.profiles import Profiles, profiles_of
@@ -112,19 +111,21 @@ def _sorted_out(
     Cells like none of those types become examples of the parent itself. The rest become examples
     of the type that they are like, or the parent would win them all by being from their dataset.
     """
-    # Summaries alone, so that a reference gives the same answers once its counts are gone.
-    dataset = replace(project.datasets[name], counts=None)
-    embedding = project.embeddings[name]
+    dataset, embedding = project.datasets[name], project.embeddings[name]
     nodes = project.labelled_nodes(name)
     examined = even_sample(nodes, EXAMINED_CELLS, np.random.default_rng(seed))
     panel = panel_for(known.profiles, dataset.genes, embedding.summary)
     likeliest, (distance, novelty) = np.full(len(nodes), NO_NODE), np.zeros((2, len(nodes)))
-    for cells, sample in samples(dataset, embedding, panel, examined, seed, progress):
-        allowed = allowed_types(project, known, nodes[cells])
-        prediction = predict(panel.profiles, sample, allowed)
-        likeliest[cells] = np.take(
-            known.nodes, np.where(allowed, prediction.chances, -1).argmax(axis=1)
-        )
+
+    def allowed(cells: np.ndarray) -> np.ndarray:
+        return allowed_types(project, known, nodes[cells])
+
+    # Summaries alone, so that a reference gives the same answers once its counts are gone.
+    for cells, sample, prediction in verdicts(
+        None, embedding, panel, examined, seed, progress, allowed
+    ):
+        chances = np.where(allowed(cells), prediction.chances, -1)
+        likeliest[cells] = np.take(known.nodes, chances.argmax(axis=1))
         distance[cells] = prediction.clusters.distance[sample.clusters]
         novelty[cells] = prediction.novelty
     types = np.full(len(nodes), NO_NODE)

@@ -1,32 +1,103 @@
-"""What scANVI, totalVI and scGen need of a dataset beyond its counts and batches."""
+"""A dataset as the networks take it: counts, batches, and what scANVI and totalVI need too."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from hierapp.model.categories import MISSING, Categories
 from hierapp.model.columns import plain
 from hierapp.model.dataset import Dataset
 from hierapp.model.errors import UserError
+from hierapp.model.progress import Progress
 from hierapp.model.project import Project
-from hierapp.model.reference import Reference
+from hierapp.model.reference import Columns, Embedding, Reference, Summary
 from hierapp.model.settings import BuildSettings
 from hierapp.science.alignment import aligned
-from hierapp.science.expression import by_first_cell
+from hierapp.science.expression import by_first_cell, even_sample, log_normalised, shared_genes
+from hierapp.science.latent.observed import Observed
+from hierapp.science.moments import Moments
+from hierapp.science.summaries import summarise
 
 
-def numbered_labels(
-    labels: Categories, first: int, settings: BuildSettings
-) -> dict[str, np.ndarray]:
-    if settings.model != "scanvi":
-        return {}
-    table = np.tile([MISSING, first, first + len(labels.values) - 1], (len(labels), 1))
-    labelled = labels.codes != MISSING
-    table[labelled, 0] = first + by_first_cell(labels.codes[labelled])
-    return {"labels": table}
+@dataclass(frozen=True, eq=False)
+class Input:
+    dataset: Dataset
+    labels: Categories | None
+    # As the network numbers them.
+    batches: np.ndarray
+    extras: Mapping[str, np.ndarray]
+
+    @property
+    def groups(self) -> np.ndarray:
+        return by_first_cell(self.labels.codes) if self.labels else np.zeros_like(self.batches)
+
+    def observed(self, cells: np.ndarray | slice, counts: sparse.csr_array) -> Observed:
+        extras = {name: values[cells] for name, values in self.extras.items()}
+        return Observed(counts, self.batches[cells], extras)
+
+    def taken(self, cells: np.ndarray, genes: Sequence[str], progress: Progress) -> Observed:
+        columns = shared_genes(genes, self.dataset.genes)[1]
+        return self.observed(cells, self.dataset.require_counts().take(cells, columns, progress))
+
+    def sample(self, size: int, random: np.random.Generator) -> np.ndarray:
+        """Even over the batches, and over the labels within each."""
+        groups = self.groups
+        return even_sample(self.batches * (groups.max() + 1) + groups, size, random)
+
+    def moments(self, cells: np.ndarray, genes: Sequence[str], progress: Progress) -> Moments:
+        """By batch."""
+        counts, batches = self.dataset.require_counts(), self.dataset.batches()[cells]
+        parts = counts.mapped(
+            lambda rows, piece: Moments.of(log_normalised(piece), batches[rows]), progress, cells
+        )
+        whole = Moments.total(parts, batches.max() + 1, counts.n_genes)
+        return whole.on_genes(shared_genes(genes, self.dataset.genes)[1])
+
+    def summary(self, seed: int, progress: Progress) -> Summary:
+        if not self.dataset.counts:
+            return Summary.without_genes(self.dataset.n_cells)
+        return summarise(self.dataset.counts, self.groups, seed, progress, self.dataset.genes)
+
+    def embedding(self, latent: np.ndarray, summary: Summary, genes_found: float) -> Embedding:
+        dataset, columns = self.dataset, Columns.of(self.dataset)
+        return Embedding(
+            latent,
+            summary,
+            genes_found,
+            columns if self.labels else replace(columns, labels=""),
+            dataset.batches().astype(np.int32) if dataset.batch_column else None,
+        )
+
+
+def for_training(
+    datasets: Sequence[Dataset],
+    labels: Mapping[str, Categories],
+    antibodies: Sequence[str],
+    settings: BuildSettings,
+) -> list[Input]:
+    """Each dataset's batches and labels are numbered after those of the one before."""
+    inputs, n_batches, n_labels = [], 0, 0
+    for dataset in datasets:
+        own, extras = labels[dataset.name], antibody_counts(dataset, antibodies)
+        if settings.model == "scanvi":
+            first, last = np.tile([[n_labels], [n_labels + len(own.values) - 1]], len(own))
+            numbers = numbered(own)
+            numbers[numbers != MISSING] += n_labels
+            extras["labels"] = np.column_stack([numbers, first, last])
+        inputs.append(given := Input(dataset, own, dataset.batches() + n_batches, extras))
+        n_batches, n_labels = given.batches.max() + 1, n_labels + len(own.values)
+    return inputs
+
+
+def numbered(labels: Categories) -> np.ndarray:
+    """Each cell's label, numbered in the order of the labels' first cells, or MISSING."""
+    numbers, labelled = np.full(len(labels), MISSING), labels.codes != MISSING
+    numbers[labelled] = by_first_cell(labels.codes[labelled])
+    return numbers
 
 
 def antibodies_for(datasets: Sequence[Dataset], settings: BuildSettings) -> tuple[str, ...]:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import sparse
 
-from hierapp.model.dataset import Dataset
+from hierapp.model.counts import Counts
+from hierapp.model.parallel import in_parallel
 from hierapp.model.progress import Progress
 from hierapp.model.reference import Embedding
+from hierapp.science.classifying.combined import Prediction, predict
 from hierapp.science.classifying.sample import Panel, Sample, sample_of
 from hierapp.science.expression import log_normalised
 from hierapp.science.summaries import reconstructed
@@ -18,36 +20,55 @@ from hierapp.science.summaries import reconstructed
 FEWEST_CELLS = 100
 MOST_CELLS = 8000
 # So many cells' counts are unpacked in one pass over the dataset.
-CELLS_PER_PASS = 200_000
+CELLS_PER_PASS = 100_000
 
 
-def samples(
-    dataset: Dataset,
+def verdicts(
+    counts: Counts | None,
     embedding: Embedding,
     panel: Panel,
     cells: np.ndarray,
     seed: int,
     progress: Progress,
-) -> Iterator[tuple[np.ndarray, Sample]]:
-    """Each of `cells` once, with its position. Without counts, the summary stands in."""
-    random = np.random.default_rng(seed)
+    allowed: Callable[[np.ndarray], np.ndarray] | None = None,
+) -> Iterator[tuple[np.ndarray, Sample, Prediction]]:
+    """Each of `cells` once, in lots. Without counts, the summary stands in.
+
+    `allowed` gives the types that some cells may be of, as `predict` takes them.
+    """
+
+    def verdict(lot: np.ndarray, rows: sparse.csr_array | None) -> tuple:
+        if rows is None:
+            logged = reconstructed(embedding.summary, lot, panel.columns)
+        else:
+            logged = rows.toarray()
+        sample = sample_of(logged, embedding.latent[lot], np.random.default_rng(seed))
+        return lot, sample, predict(panel.profiles, sample, allowed(lot) if allowed else None)
+
     batches = np.zeros_like(cells) if embedding.batches is None else embedding.batches[cells]
-    lots = _lots(cells, batches, random)
+    lots = _lots(cells, batches, np.random.default_rng(seed))
+    return in_parallel(lambda pair: verdict(*pair), _with_rows(counts, panel, lots, progress))
+
+
+def _with_rows(
+    counts: Counts | None, panel: Panel, lots: list[np.ndarray], progress: Progress
+) -> Iterator[tuple[np.ndarray, sparse.csr_array | None]]:
+    """Each lot with its log expression on the panel's genes."""
+    if counts is None:
+        yield from ((lot, None) for lot in progress.over(lots))
+        return
     passes = np.cumsum([len(lot) for lot in lots]) // CELLS_PER_PASS
     for number, part in progress.split(np.unique(passes)):
         together = [lot for lot, its_pass in zip(lots, passes, strict=True) if its_pass == number]
         wanted = np.sort(np.concatenate(together))
-        if dataset.counts:
-            pieces = dataset.counts.pieces(part.part(0, 0.3), wanted)
-            held = sparse.vstack(
-                [log_normalised(piece, panel.scale)[:, panel.columns] for _, piece in pieces], "csr"
-            )
-        for lot in part.part(0.3, 1).over(together):
-            if dataset.counts:
-                logged = held[np.searchsorted(wanted, lot)].toarray()
-            else:
-                logged = reconstructed(embedding.summary, lot, panel.columns)
-            yield lot, sample_of(logged, embedding.latent[lot], random)
+        pieces = counts.mapped(
+            lambda _, piece: log_normalised(piece, panel.scale)[:, panel.columns],
+            part.part(0, 0.2),
+            wanted,
+        )
+        held = sparse.vstack(list(pieces), "csr")
+        for lot in part.part(0.2, 1).over(together):
+            yield lot, held[np.searchsorted(wanted, lot)]
 
 
 def _lots(cells: np.ndarray, batches: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:

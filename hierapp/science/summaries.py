@@ -5,23 +5,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse
 
 from hierapp.model.counts import Counts
+from hierapp.model.parallel import in_parallel
 from hierapp.model.progress import Progress
 from hierapp.model.reference import Summary
-from hierapp.science.expression import (
-    even_sample,
-    group_means,
-    log_normalised,
-    membership,
-    with_values,
-)
+from hierapp.science.expression import even_sample, group_means, log_normalised
+from hierapp.science.moments import Moments
 from hierapp.science.structure import principal_axes
 from hierapp.science.variable_genes import variable_genes
 
 FACTORS = 50
 FACTOR_GENES = 2000
-FACTOR_CELLS = 15_000
+FACTOR_CELLS = 10_000
 # Added to a gene's variance before scaling by it, so that genes seen in few cells count for less.
 VARIANCE_FLOOR = 0.1
 
@@ -33,36 +30,22 @@ def summarise(
 
     With the genes' `names`, the result does not depend on the order of the columns.
     """
-    random = np.random.default_rng(seed)
     groups = np.unique(labels, return_inverse=True)[1].astype(np.int32)
     n_groups = groups.max() + 1
-    chosen = even_sample(groups, FACTOR_CELLS, random)
-    sample = counts.take(chosen, progress=progress.part(0, 0.3))
+    chosen = even_sample(groups, FACTOR_CELLS, np.random.default_rng(seed))
+    pieces = counts.mapped(lambda _, piece: log_normalised(piece), progress.part(0, 0.2), chosen)
     order = np.argsort(names) if names else np.arange(counts.n_genes)
-    genes = order[variable_genes([(sample[:, order], np.zeros_like(chosen))], FACTOR_GENES)]
-    axes = _axes(log_normalised(sample)[:, genes].toarray(), groups[chosen])
+    genes, axes, loadings = _factors(list(pieces), groups[chosen], order)
+    scores = np.empty((len(groups), len(loadings)), np.float32)
 
-    scores = np.empty((len(groups), axes.shape[1]), np.float32)
-    sums, squares = np.zeros((2, n_groups, counts.n_genes))
-    products = np.zeros((counts.n_genes, axes.shape[1]))
-    for rows, piece in counts.pieces(progress.part(0.5, 1)):
-        logged, members = log_normalised(piece), membership(groups[rows], n_groups)
+    def measured(rows: slice, piece: sparse.csr_array) -> Moments:
+        logged = log_normalised(piece)
         scores[rows] = logged[:, genes] @ axes
-        sums += (members @ logged).toarray()
-        squares += (members @ with_values(logged, logged.data**2)).toarray()
-        products += logged.T @ scores[rows]
+        return Moments.of(logged, groups[rows])
 
-    sizes = np.bincount(groups)[:, None]
-    centres = group_means(groups, n_groups, scores)
-    scores -= centres[groups]
-    # With uncorrelated scores of unit variance, a gene's loadings are its covariances with them.
-    strengths, turn = np.linalg.eigh(scores.T.astype(np.float64) @ scores / len(scores))
-    real = strengths > 1e-6 * max(strengths.max(), 1)
-    whitening = (turn[:, real] / np.sqrt(strengths[real]))[:, ::-1]
-    loadings = ((products - sums.T @ centres) @ whitening).T / len(scores)
-    means = sums / sizes
-    variances = np.maximum(squares / sizes - means**2, 0)
-    arrays = (means, variances, scores @ whitening.astype(np.float32), loadings)
+    whole = Moments.total(counts.mapped(measured, progress.part(0.5, 1)), n_groups, counts.n_genes)
+    scores -= group_means(groups, n_groups, scores)[groups]
+    arrays = (whole.means, whole.variances, scores, loadings)
     return Summary(groups, *(np.ascontiguousarray(array, np.float32) for array in arrays))
 
 
@@ -82,9 +65,25 @@ def gene_means_and_signal(summary: Summary) -> tuple[np.ndarray, np.ndarray]:
     return means, (between + following) / (between + shares @ summary.variances + VARIANCE_FLOOR)
 
 
-def _axes(logged: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Genes x factors: the principal axes of what the groups' means leave over."""
-    logged -= group_means(groups, groups.max() + 1, logged)[groups]
-    scale = 1 / np.sqrt(np.einsum("ij,ij->j", logged, logged) / len(logged) + VARIANCE_FLOOR)
-    logged *= scale
-    return scale[:, None] * principal_axes(logged, FACTORS)
+def _factors(
+    pieces: Sequence[sparse.csr_array], groups: np.ndarray, order: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """The principal axes of what the groups' means leave over, in runs of cells' log expression.
+
+    Returns the genes that give a cell's scores, their weights, and every gene's loadings.
+    """
+    parts = in_parallel(lambda piece: Moments.of(piece, np.zeros(piece.shape[0], int)), pieces)
+    overall = Moments.total(parts, 1, len(order)).on_genes(order)
+    genes = order[variable_genes([overall], FACTOR_GENES)]
+    left = np.vstack(list(in_parallel(lambda piece: piece[:, genes].toarray(), pieces)))
+    left -= group_means(groups, groups.max() + 1, left)[groups]
+    scale = 1 / np.sqrt(np.einsum("ij,ij->j", left, left) / len(left) + VARIANCE_FLOOR)
+    left *= scale
+    axes = principal_axes(left, FACTORS)
+    spreads = (scores := left @ axes).std(axis=0)
+    real = spreads > 1e-3 * max(spreads.max(), 1)
+    # With uncorrelated scores of unit variance, a gene's loadings are its covariances with them.
+    ends = np.cumsum([piece.shape[0] for piece in pieces])
+    runs = zip(pieces, np.split(scores[:, real] / spreads[real], ends[:-1]), strict=True)
+    products = np.sum(list(in_parallel(lambda run: run[0].T @ run[1], runs)), axis=0)
+    return genes, scale[:, None] * axes[:, real] / spreads[real], products.T / len(left)

@@ -5,26 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 import numpy as np
-from scipy import sparse
 
-from hierapp.science.expression import log_normalised, membership, with_values
+from hierapp.science.moments import Moments
 
 MEAN_BINS = 20
-FEWEST_CELLS = 3
 
 
-def variable_genes(samples: Iterable[tuple[sparse.csr_array, np.ndarray]], n: int) -> np.ndarray:
-    """Positions of the best `n` genes, from (counts, batches) with the same columns."""
+def variable_genes(datasets: Iterable[Moments], n: int) -> np.ndarray:
+    """Positions of the best `n` genes, from moments by batch with the same columns."""
     score: np.ndarray | float = 0.0
-    for counts, batches in samples:
-        logged = log_normalised(counts)
-        members = membership(batches, batches.max() + 1)
-        sizes = members.sum(axis=1)
-        sums = (members @ logged).toarray()
-        squares = (members @ with_values(logged, logged.data**2)).toarray()
-        within = (squares - sums**2 / np.maximum(sizes, 1)[:, None]).sum(axis=0)
-        seen = np.bincount(counts.indices, minlength=counts.shape[1]) >= FEWEST_CELLS
-        excess = _excess(sums.sum(axis=0), within, seen)
+    for batches in datasets:
+        sums = batches.sums.sum(axis=0)
+        # Never true of a gene that only two cells have.
+        seen = sums**2 > 2.01 * batches.squares.sum(axis=0)
+        excess = _excess(sums, batches.sizes @ batches.variances, seen)
         # Capped, so that a gene must vary in several datasets to beat one that varies in all.
         score = score + np.clip(excess, -1, 4)
     return np.sort(np.argsort(-score, kind="stable")[:n])

@@ -55,9 +55,8 @@ class Voters:
         return chances, gaps / self._reach[chances.argmax(axis=1)], gaps
 
 
-def strangeness(chances: np.ndarray, novelty: np.ndarray) -> float:
+def strangeness(types: np.ndarray, novelty: np.ndarray) -> float:
     """How novel a dataset's best-fitting cells are, in the typical type that it has."""
-    types = chances.argmax(axis=1)
     quartiles = [np.quantile(novelty[types == own], 0.25) for own in np.unique(types)]
     return max(float(np.median(quartiles)), FAMILIAR)
 

@@ -16,9 +16,9 @@ class Observed(NamedTuple):
     extras: Mapping[str, np.ndarray]
 
     @classmethod
-    def joined(cls, parts: Sequence[Observed], genes: np.ndarray) -> Observed:
+    def joined(cls, parts: Sequence[Observed]) -> Observed:
         return cls(
-            sparse.vstack([part.counts[:, genes] for part in parts], format="csr"),
+            sparse.vstack([part.counts for part in parts], format="csr"),
             np.concatenate([part.batches for part in parts]),
             {name: np.concatenate([p.extras[name] for p in parts]) for name in parts[0].extras},
         )

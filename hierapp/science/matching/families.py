@@ -49,13 +49,11 @@ def _families(points: np.ndarray) -> Sequence[np.ndarray]:
     """Ward's linkage, cut where the silhouette is best. Each family is a list of rows."""
     if len(points) < 3:
         return []
-    from scipy.cluster.hierarchy import cut_tree, linkage
-
     points = points - points.mean(axis=0)
     points /= np.linalg.norm(points, axis=1, keepdims=True) + 1e-9
     cosines = points @ points.T
     distances = np.sqrt(np.maximum(2 - 2 * cosines, 0))
-    cuts = cut_tree(linkage(points, "ward"), range(2, len(points))).T
+    cuts = _ward_cuts(distances)
     best = np.argmax([_silhouette(distances, cut) for cut in cuts])
     families, free = [], np.ones(len(points), dtype=bool)
     # A group that is too loose to be a family may still hold some.
@@ -68,6 +66,27 @@ def _families(points: np.ndarray) -> Sequence[np.ndarray]:
             families.append(rows)
             free[rows] = False
     return families
+
+
+def _ward_cuts(distances: np.ndarray) -> list[np.ndarray]:
+    """Each point's cluster: among two clusters, among three, and so on.
+
+    SciPy's takes longer to import than a small tree takes to learn.
+    """
+    costs = np.square(distances, dtype=np.float64)
+    np.fill_diagonal(costs, np.inf)
+    codes, sizes, cuts = np.arange(len(costs)), np.ones(len(costs)), []
+    for _ in range(len(costs) - 2):
+        kept, gone = divmod(int(costs.argmin()), len(costs))
+        # The Lance-Williams update.
+        joined = (sizes + sizes[kept]) * costs[kept] + (sizes + sizes[gone]) * costs[gone]
+        joined = (joined - sizes * costs[kept, gone]) / (sizes + sizes[kept] + sizes[gone])
+        costs[kept], costs[:, kept] = joined, joined
+        costs[gone] = costs[:, gone] = np.inf
+        sizes[kept] += sizes[gone]
+        codes[codes == gone] = kept
+        cuts.append(np.unique(codes, return_inverse=True)[1])
+    return cuts[::-1]
 
 
 def _silhouette(distances: np.ndarray, codes: np.ndarray) -> float:

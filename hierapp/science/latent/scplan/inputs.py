@@ -11,7 +11,8 @@ from scipy import sparse
 
 from hierapp.model.progress import Progress
 from hierapp.science.classifying.correction import say_of
-from hierapp.science.expression import log_normalised, membership, with_values
+from hierapp.science.expression import log_normalised, membership
+from hierapp.science.moments import Moments
 from hierapp.science.neighbours import nearest
 from hierapp.science.structure import principal_axes
 from hierapp.science.summaries import VARIANCE_FLOOR
@@ -49,16 +50,17 @@ class Training:
 def chosen_genes(samples: Sequence[tuple[sparse.csr_array, np.ndarray, np.ndarray]]) -> np.ndarray:
     """Half vary within batches, and the rest tell labels apart. From (counts, batches, labels)."""
     contrast = np.zeros(samples[0][0].shape[1])
-    for counts, _, labels in samples:
-        if np.any(labels >= 0):
-            members = membership(labels, labels.max() + 1)
-            members = members[members.sum(axis=1) > 0]
-            sizes = members.sum(axis=1)[:, None]
-            means, variances = _moments(members, log_normalised(counts))
-            weights = np.sqrt(sizes[:, 0]) / np.sqrt(sizes).sum()
-            within = weights @ variances + VARIANCE_FLOOR
-            contrast += weights @ (np.square(means - weights @ means) - within / sizes) / within
-    contrast[variable_genes([sample[:2] for sample in samples], GENES // 2)] = np.inf
+    by_batch = []
+    for counts, batches, labels in samples:
+        logged = log_normalised(counts)
+        by_batch.append(Moments.of(logged, batches))
+        if np.any(labelled := labels >= 0):
+            types = Moments.of(logged[labelled], labels[labelled])
+            weights = np.sqrt(types.sizes) / np.sqrt(types.sizes).sum()
+            within = weights @ types.variances + VARIANCE_FLOOR
+            between = np.square(types.means - weights @ types.means)
+            contrast += weights @ (between - within / types.sizes[:, None]) / within
+    contrast[variable_genes(by_batch, GENES // 2)] = np.inf
     return np.sort(np.argsort(-contrast, kind="stable")[:GENES])
 
 
@@ -85,7 +87,7 @@ def standardisation(
     in which no cell has any `trust` is standardised as it stands.
     """
     n_types, batches = training.allowed.shape[1], training.batches
-    centre, variance = _moments(membership(np.zeros_like(batches), 1), training.logged)
+    overall = Moments.of(training.logged, np.zeros_like(batches))
     examples = membership(np.where(training.typed, likeliest, -1), n_types)
     sizes = np.zeros((training.n_batches, n_types))
     np.add.at(sizes, (batches, likeliest), trust)
@@ -95,18 +97,9 @@ def standardisation(
     expected = say @ ((examples @ training.logged).toarray() / examples.sum(axis=1)[:, None])
     # Capture scales a gene, while a stimulus adds to it. Each explains half of a difference.
     factor = np.sqrt((expected + PSEUDO_EXPRESSION) / (seen + PSEUDO_EXPRESSION))
-    spread = np.sqrt(variance + SPREAD_FLOOR)
-    return factor / spread, (expected - seen * factor - centre) / spread
+    spread = np.sqrt(overall.variances + SPREAD_FLOOR)
+    return factor / spread, (expected - seen * factor - overall.means) / spread
 
 
 def unit(rows: np.ndarray) -> np.ndarray:
     return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9)
-
-
-def _moments(members: sparse.csr_array, logged: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """Groups x genes: means and variances."""
-    means, squares = (
-        (members @ values).toarray() / members.sum(axis=1)[:, None]
-        for values in (logged, with_values(logged, logged.data**2))
-    )
-    return means, np.maximum(squares - means**2, 0)
