@@ -1,5 +1,6 @@
 """Learn, curate and apply one tree of cell types."""
 
+import ctypes
 import os
 import sys
 
@@ -9,6 +10,12 @@ __version__ = "0.1.0"
 # slower. The libraries read these as they load, so this must come before any of them.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
+# glibc returns each freed block of counts to the system, and taking it back costs as much as the
+# work on it. These are M_MMAP_THRESHOLD and M_TRIM_THRESHOLD.
+if sys.platform == "linux" and (_tune := getattr(ctypes.CDLL(None), "mallopt", None)):
+    _tune(-3, 32 * 2**20)
+    _tune(-1, 256 * 2**20)
 
 # Freezing points every library at one runtime already.
 if sys.platform == "darwin" and not getattr(sys, "frozen", False):
