@@ -16,6 +16,8 @@ from hierapp.model.progress import Progress
 
 # macOS's default stack overflows inside BLAS.
 STACK_BYTES = 32 * 2**20
+OBJECTS_PER_SWEEP = 5000
+QUIET_TICKS = 300
 
 
 @dataclass(eq=False)
@@ -92,19 +94,26 @@ class Engine(QThread):
 
 
 class Collector(QTimer):
-    """Collects garbage on the window's thread only: Qt objects must not die on an engine's."""
+    """Collects garbage on the window's thread only: Qt objects must not die on an engine's.
 
-    def __init__(self, parent: QObject) -> None:
+    New objects are swept in small lots. To sweep them all takes a third of a second once torch and
+    scanpy are loaded, so that waits until no engine has worked for half a minute.
+    """
+
+    def __init__(self, parent: QObject, is_busy: Callable[[], bool]) -> None:
         super().__init__(parent)
+        self._is_busy, self._quiet_ticks = is_busy, 0
         gc.disable()
         self.timeout.connect(self._collect)
-        self.start(500)
+        self.start(100)
 
     def finish(self) -> None:
         self.stop()
         gc.enable()
 
     def _collect(self) -> None:
-        due = [n for n, limit in enumerate(gc.get_threshold()) if gc.get_count()[n] > limit]
-        if due:
-            gc.collect(max(due))
+        if gc.get_count()[0] > OBJECTS_PER_SWEEP:
+            gc.collect(1)
+        self._quiet_ticks = 0 if self._is_busy() else self._quiet_ticks + 1
+        if self._quiet_ticks == QUIET_TICKS:
+            gc.collect()

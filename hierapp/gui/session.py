@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import getpass
 from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from datetime import datetime
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -18,9 +16,10 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 from hierapp.gui.actions import Action
 from hierapp.gui.engine import Collector, Engine, Task
 from hierapp.model.errors import UserError
+from hierapp.model.history import recorded
 from hierapp.model.merge import merge, with_layouts_of
 from hierapp.model.progress import Progress
-from hierapp.model.project import Event, Project
+from hierapp.model.project import Project
 
 T = TypeVar("T")
 
@@ -78,7 +77,7 @@ class Session(QObject):
         self.jobs: deque[Job] = deque()
         self.task: Task | None = None
         self._engine, self._calculator = Engine(self), Engine(self)
-        self._collector = Collector(self)
+        self._collector = Collector(self, lambda: self.busy)
 
     @property
     def busy(self) -> bool:
@@ -101,9 +100,7 @@ class Session(QObject):
             return False
         if changed is self.project:
             return False
-        now = datetime.now().astimezone().isoformat(timespec="seconds")
-        history = (*self.project.history, Event(title, _user(), now))
-        self.undo_stack.push(_Step(self, title, replace(changed, history=history)))
+        self.undo_stack.push(_Step(self, title, recorded(self.project, changed, title)))
         return True
 
     def run(
@@ -220,13 +217,6 @@ class Session(QObject):
         self.jobs.popleft()
         self.task = None
         self._start_job()
-
-
-def _user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError, ImportError):
-        return "unknown"
 
 
 class _Step(QUndoCommand):

@@ -64,7 +64,10 @@ class Meter(QWidget):
             self._task, self._started = task, monotonic()
             self._timer.start()
         self.stage.setText(": ".join(dict.fromkeys(filter(None, (title, task.stage)))))
+        # Otherwise the bar would paint the whole window at once, in the middle of its caller.
+        self.bar.setUpdatesEnabled(False)
         self.bar.setValue(round(min(task.share, 1) * STEPS))
+        self.bar.setUpdatesEnabled(True)
         self.left.setText(time_left(monotonic() - self._started, task.share))
 
 
@@ -86,7 +89,10 @@ class StatusBar(QStatusBar):
         self.setSizeGripEnabled(False)
         self.setFixedHeight(self.fontMetrics().height() + 18)
         self.job = job_meter(session, Action("Cancel", session.cancel))
-        self.file = Meter(lambda: (document.tasks[0], "") if document.tasks else None)
+        self.file = Meter(
+            lambda: (task, "") if (task := document.current) else None,
+            Action("Cancel", document.cancel),
+        )
         self.addWidget(self.job, stretch=1)
         self.addPermanentWidget(self.file)
         self._news = PlainLabel(role="muted")

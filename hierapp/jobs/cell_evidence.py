@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
 
 from hierapp.model.annotation import Status
+from hierapp.model.counts import Counts
 from hierapp.model.edits import Cells
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
@@ -25,6 +28,11 @@ FEWEST_TO_DIVIDE = 10
 FEWEST_TO_TEST = 3
 MOST_TO_TEST = 3000
 CELLS_PER_SCRUBLET = 10_000
+GENES_KEPT = 16
+NO_CELLS = np.empty(0, np.intp)
+
+# Reading one gene is a pass over all the counts, so the latest few are kept.
+_genes_read: WeakKeyDictionary[Counts, dict[int, np.ndarray]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +82,7 @@ def contrast(
         for dataset in (lead, *others):
             dataset.require_counts()
         raise UserError("These cells' datasets share no genes. Compare cells within one dataset.")
-    ours = _logged(project, sides[0], genes, progress.part(0, 0.2))
-    theirs = _logged(project, sides[1], genes, progress.part(0.2, 0.4))
+    ours, theirs = _logged(project, sides, genes, progress.part(0, 0.4))
     found = differences(ours, theirs, test, progress.part(0.4, 1))
     names = np.array(lead.gene_names, dtype=object)[shared_genes(genes, lead.genes)[1]]
     tested = count(sides[0]), count(sides[1])
@@ -138,14 +145,23 @@ def gene_values(project: Project, gene: str, progress: Progress = SILENT) -> dic
     values = {}
     for name, part in progress.split(placed(project)):
         dataset = project.datasets[name]
-        if dataset.counts and gene in dataset.genes:
-            column, values[name] = (
-                [dataset.genes.index(gene)],
-                np.empty(dataset.n_cells, np.float32),
-            )
-            for rows, piece in dataset.counts.pieces(part):
-                shares = piece[:, column].toarray().ravel() / np.maximum(piece.sum(axis=1), 1e-9)
-                values[name][rows] = np.log1p(shares * COUNTS_PER_CELL)
+        if (counts := dataset.counts) and gene in dataset.genes:
+            column, read = dataset.genes.index(gene), _genes_read.setdefault(counts, {})
+            if column not in read:
+                pieces = counts.mapped(partial(_log_expression, column), part)
+                read[column] = np.concatenate(list(pieces))
+            values[name] = read[column] = read.pop(column)
+            if len(read) > GENES_KEPT:
+                del read[next(iter(read))]
+    return values
+
+
+def _log_expression(column: int, _: slice, piece: sparse.csr_array) -> np.ndarray:
+    entries = np.flatnonzero(piece.indices == column)
+    cells = np.searchsorted(piece.indptr, entries, side="right") - 1
+    totals = piece.sum(axis=1)[cells]
+    values = np.zeros(piece.shape[0], np.float32)
+    values[cells] = np.log1p(COUNTS_PER_CELL * piece.data[entries] / np.maximum(totals, 1e-9))
     return values
 
 
@@ -161,12 +177,16 @@ def _thinned(cells: Cells) -> Cells:
 
 
 def _logged(
-    project: Project, cells: Cells, genes: Sequence[str], progress: Progress
-) -> sparse.csr_array:
-    pieces = []
-    for (name, at), part in progress.split(cells.items()):
-        dataset = project.datasets[name]
+    project: Project, sides: Sequence[Cells], genes: Sequence[str], progress: Progress
+) -> list[sparse.csr_array]:
+    """Each side's log expression, from one pass over the counts."""
+    pieces: list[list[sparse.csr_array]] = [[] for _ in sides]
+    for name, part in progress.split({name: None for side in sides for name in side}):
+        dataset, wanted = project.datasets[name], [side.get(name, NO_CELLS) for side in sides]
+        cells = np.sort(np.concatenate(wanted))
         # Scaled over the shared genes, or a smaller panel would raise every gene in it.
         columns = shared_genes(genes, dataset.genes)[1]
-        pieces.append(log_normalised(dataset.require_counts().take(at, columns, part)))
-    return sparse.vstack(pieces, format="csr")
+        logged = log_normalised(dataset.require_counts().take(cells, columns, part))
+        for own, at in zip(pieces, wanted, strict=True):
+            own.append(logged[np.searchsorted(cells, at)])
+    return [sparse.vstack(own, format="csr") for own in pieces]

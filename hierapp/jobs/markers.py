@@ -6,7 +6,7 @@ A type is set against its siblings within each dataset, so that no batch effect 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -23,7 +23,7 @@ from hierapp.science.markers import Profile, Profiler, Profiles, effect_sizes
 
 LEAST_EFFECT = 0.3
 
-# One pass over a dataset's counts serves every node, until some of its cells change type.
+# One pass over a dataset's counts serves every node, until an edit divides one.
 _profiled: WeakKeyDictionary[Counts | Summary, Profiler] = WeakKeyDictionary()
 
 
@@ -125,9 +125,10 @@ def _by_node(project: Project, progress: Progress) -> dict[str, Profiles]:
     for name, part in progress.split(placed(project)):
         if source := _source(project, name):
             nodes, kept = typed_nodes(project, name), _profiled.get(source)
-            if kept is None or not np.array_equal(kept.codes, nodes):
+            if kept is None or (codes := kept.regrouping(nodes)) is None:
                 kept = _profiled[source] = Profiler(nodes)
-            found[name] = kept.profiles(source, part)
+                codes = kept.regrouping(nodes)
+            found[name] = replace(kept.profiles(source, part), codes=codes)
     return found
 
 

@@ -28,20 +28,20 @@ class Categories:
     @classmethod
     def coded(cls, values: Collection[str | None], codes: np.ndarray) -> Categories:
         """Sorts the values, joins equal ones, and drops those that are unused or None."""
-        used = np.bincount(codes[codes != MISSING], minlength=len(values)) > 0
+        used = _sizes(codes, len(values)) > 0
         kept = sorted(
             {v for v, in_use in zip(values, used, strict=True) if in_use and v is not None}
         )
         position: dict[str | None, int] = {value: code for code, value in enumerate(kept)}
         recode = np.array([*(position.get(value, MISSING) for value in values), MISSING], np.int32)
-        return cls(tuple(kept), recode[codes])
+        return cls(tuple(kept), recode.take(codes))
 
     def __len__(self) -> int:
         return len(self.codes)
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        return np.bincount(self.codes[self.codes != MISSING], minlength=len(self.values))
+        return _sizes(self.codes, len(self.values))
 
     @cached_property
     def digest(self) -> str:
@@ -68,3 +68,7 @@ class Categories:
             self.codes == MISSING, MISSING, self.codes * len(endings) + other.codes + 1
         )
         return self.coded([value + ending for value in self.values for ending in endings], codes)
+
+
+def _sizes(codes: np.ndarray, n_values: int) -> np.ndarray:
+    return np.bincount(codes.astype(np.intp) - MISSING, minlength=n_values + 1)[1:]

@@ -3,37 +3,57 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from hierapp.model.annotation import Status
+from hierapp.model.dataset import Dataset
 from hierapp.model.project import Project
 from hierapp.model.tree import NO_NODE, ROOT, Label, Tree
 
 STRAY_SHARE = 0.05
 
-_own_sizes: WeakKeyDictionary[Project, dict[str, np.ndarray]] = WeakKeyDictionary()
+
+@dataclass(frozen=True, eq=False)
+class _Typing:
+    # All that it was worked out from, besides the dataset.
+    source: tuple[object, ...]
+    nodes: np.ndarray
+    sizes: np.ndarray
+
+
+# Every panel asks after every edit, and most edits change no cell's type.
+_typings: WeakKeyDictionary[Dataset, _Typing] = WeakKeyDictionary()
 
 
 def typed_nodes(project: Project, name: str) -> np.ndarray:
-    """As `Project.cell_nodes`, but a novel cell is of no type unless it has a label."""
-    nodes = project.cell_nodes(name)
-    if annotation := project.annotations.get(name):
-        labelled = project.labelled_nodes(name) if name in project.labels else NO_NODE
-        nodes = np.where(annotation.status == Status.NOVEL, labelled, nodes)
-    return nodes
+    """As `Project.cell_nodes`, but a novel cell is of no type unless it has a label. Read-only."""
+    return _typing(project, name).nodes
 
 
 def own_sizes(project: Project) -> Mapping[str, np.ndarray]:
     """For each placed dataset, its cells at each node itself, indexed by node id."""
-    if project not in _own_sizes:
-        _own_sizes[project] = {
-            name: np.bincount(nodes[nodes != NO_NODE], minlength=project.tree.next_id)
-            for name in placed(project)
-            for nodes in [typed_nodes(project, name)]
-        }
-    return _own_sizes[project]
+    return {name: _typing(project, name).sizes for name in placed(project)}
+
+
+def _typing(project: Project, name: str) -> _Typing:
+    dataset, annotation = project.datasets[name], project.annotations.get(name)
+    source = project.basis, project.tree.next_id, annotation
+    if (known := _typings.get(dataset)) and known.source == source:
+        return known
+    nodes = project.cell_nodes(name)
+    if annotation:
+        labelled = project.labelled_nodes(name) if name in project.labels else NO_NODE
+        nodes = np.where(annotation.status == Status.NOVEL, labelled, nodes)
+    nodes.flags.writeable = False
+    known = _typings[dataset] = _Typing(source, nodes, _sizes(project.tree, nodes))
+    return known
+
+
+def _sizes(tree: Tree, nodes: np.ndarray) -> np.ndarray:
+    return np.bincount(nodes - NO_NODE, minlength=tree.next_id + 1)[1:]
 
 
 def branch_sizes(project: Project) -> np.ndarray:
@@ -66,7 +86,7 @@ def placed(project: Project) -> list[str]:
 def cells_below(project: Project, nodes: Collection[int]) -> dict[str, np.ndarray]:
     wanted = np.zeros(project.tree.next_id + 1, dtype=bool)
     wanted[[below for node in nodes for below in project.tree.subtree(node)]] = True
-    found = {name: np.flatnonzero(wanted[typed_nodes(project, name)]) for name in placed(project)}
+    found = {n: np.flatnonzero(wanted.take(typed_nodes(project, n))) for n in placed(project)}
     return {name: positions for name, positions in found.items() if len(positions)}
 
 
@@ -85,8 +105,9 @@ def cells_labelled(project: Project, label: Label) -> dict[str, np.ndarray]:
 def types_among(project: Project, cells: Mapping[str, np.ndarray]) -> list[tuple[int, int]]:
     """(node, cells) for the types that these cells are of, the commonest first."""
     nodes = [typed_nodes(project, name)[positions] for name, positions in cells.items()]
-    found, sizes = np.unique(np.concatenate([np.empty(0, np.int32), *nodes]), return_counts=True)
-    return [(int(found[i]), int(sizes[i])) for i in np.argsort(-sizes) if found[i] != NO_NODE]
+    sizes = _sizes(project.tree, np.concatenate([np.empty(0, np.int32), *nodes]))
+    commonest = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    return [(int(node), int(sizes[node])) for node in commonest]
 
 
 def type_of_all(project: Project, cells: Mapping[str, np.ndarray]) -> int:

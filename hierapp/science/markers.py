@@ -6,11 +6,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from hierapp.model.counts import Counts
 from hierapp.model.progress import Progress
 from hierapp.model.reference import Summary
-from hierapp.science.expression import log_normalised, membership, with_values
+from hierapp.science.expression import log_normalised, membership
 
 # Added to a gene's variance, so that a gene seen in a handful of cells is no marker.
 VARIANCE_FLOOR = 0.25
@@ -59,7 +60,8 @@ class Profiler:
         self.codes = codes
         self._present, self._sizes = np.unique(codes[codes >= 0], return_counts=True)
         self._sums: np.ndarray | None = None
-        self._blocks_done = 0
+        # None once the pass is over.
+        self._cells_done: int | None = 0
 
     def profiles(self, source: Counts | Summary, progress: Progress) -> Profiles:
         if isinstance(source, Counts):
@@ -69,34 +71,57 @@ class Profiler:
         assert self._sums is not None
         return Profiles(self._present, self._sizes, self._sums)
 
+    def regrouping(self, codes: np.ndarray) -> np.ndarray | None:
+        """Each group's code among `codes`, if those only join or drop whole groups, as edits do."""
+        if codes is self.codes:
+            return self._present
+        heirs = np.full(self.codes.max(initial=0) + 2, -1)
+        heirs[self.codes] = codes
+        heirs[-1] = -1
+        return heirs[self._present] if np.array_equal(heirs[self.codes], codes) else None
+
     def _groups(self) -> np.ndarray:
         return np.where(self.codes >= 0, np.searchsorted(self._present, self.codes), -1)
 
     def _add_blocks(self, counts: Counts, progress: Progress) -> None:
         if self._sums is None:
             self._sums = np.zeros((len(self._sizes), 3, counts.n_genes), np.float32)
-        if self._blocks_done == len(counts.blocks):
+        if self._cells_done is None:
             return
         groups, draws = self._groups(), np.random.default_rng(0).random(len(self.codes))
-        groups[draws * np.append(self._sizes, 0)[groups] > CELLS_PER_GROUP] = -1
-        weights = self._sizes / np.bincount(groups[groups >= 0], minlength=len(self._sizes))
-        by_block = np.split(groups, np.cumsum([len(block.row_ends) for block in counts.blocks]))
-        for at in progress.over(range(self._blocks_done, len(counts.blocks))):
-            if (wanted := by_block[at] >= 0).any():
-                logged = log_normalised(counts.blocks[at].unpack(counts.n_genes)[wanted])
-                members = membership(by_block[at][wanted], len(self._sizes))
-                for moment, values in enumerate(
-                    (logged.data, logged.data**2, np.sign(logged.data))
-                ):
-                    summed = (members @ with_values(logged, values)).tocoo()
-                    self._sums[summed.row, moment, summed.col] += summed.data * weights[summed.row]
-            self._blocks_done += 1
+        cells = np.flatnonzero(
+            (groups >= 0) & (draws * np.append(self._sizes, 0)[groups] <= CELLS_PER_GROUP)
+        )
+        weights = self._sizes / np.bincount(groups[cells], minlength=len(self._sizes))
+        cells = cells[cells >= self._cells_done]
+
+        def summed(rows: slice, piece: sparse.csr_array) -> tuple[int, np.ndarray, np.ndarray]:
+            present, local = np.unique(groups[cells[rows]], return_inverse=True)
+            return cells[rows][-1] + 1, present, _moments(log_normalised(piece), local)
+
+        for done, present, sums in counts.mapped(summed, progress, cells) if len(cells) else ():
+            self._sums[present] += sums
+            self._cells_done = done
+        self._sums *= weights[:, None, None]
+        self._cells_done = None
 
 
 def effect_sizes(inside: Profile, outside: Profile) -> np.ndarray:
     """Cohen's d for each gene, which unlike a p-value does not grow with the number of cells."""
     spread = np.sqrt((inside.variance + outside.variance) / 2 + VARIANCE_FLOOR)
     return (inside.mean - outside.mean) / spread
+
+
+def _moments(logged: sparse.csr_array, groups: np.ndarray) -> np.ndarray:
+    """Groups x 3 x genes. With each group given columns of its own, one product sums them all."""
+    (n_cells, n_genes), n_groups = logged.shape, groups.max() + 1
+    columns = logged.indices + np.repeat(groups.astype(np.int32) * n_genes, np.diff(logged.indptr))
+    sums = [
+        sparse.csc_array((values, columns, logged.indptr), (n_groups * n_genes, n_cells))
+        @ np.ones(n_cells, np.float32)
+        for values in (logged.data, logged.data**2, np.sign(logged.data))
+    ]
+    return np.stack([moment.reshape(n_groups, n_genes) for moment in sums], axis=1)
 
 
 def _sums_from_summary(summary: Summary, groups: np.ndarray, sizes: np.ndarray) -> np.ndarray:

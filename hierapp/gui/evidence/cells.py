@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from hierapp.gui.actions import Action
+from hierapp.gui.engine import Engine
 from hierapp.gui.evidence.outcomes import Outcomes
 from hierapp.gui.evidence.panel import NO_REFERENCE, LivePanel
 from hierapp.gui.evidence.table import Column, Table
@@ -28,7 +30,7 @@ MEASURES = {DOUBLET_SCORE: ".2f", TOTAL: ",.0f", DETECTED: ",.0f", MITOCHONDRIAL
 
 class CellTable(LivePanel):
     def __init__(self, session: Session) -> None:
-        self.table = Table()
+        self.table = Table(Engine(session))
         super().__init__(session, self.table, "table")
         self._cells: Cells = {}
         self._picked: Selection | None = None
@@ -71,12 +73,10 @@ class CellTable(LivePanel):
             self.outdate()
 
     def _pick(self, row: int) -> None:
-        for name, at in self._cells.items() if self.up_to_date else ():
-            if row < len(at):
-                self._picked = Selection(cells={name: at[row : row + 1]})
-                self.session.select(self._picked)
-                return
-            row -= len(at)
+        if self.up_to_date:
+            name, cell = _cell_in_row(self._cells, row)
+            self._picked = Selection(cells={name: np.array([cell])})
+            self.session.select(self._picked)
 
     def _unscored(self) -> list[str]:
         datasets = (self.session.project.datasets[name] for name in self._cells)
@@ -85,6 +85,36 @@ class CellTable(LivePanel):
     def _score_doublets(self) -> None:
         names = self._unscored()
         self.session.run("Score doublets", lambda p, progress: score_doublets(p, names, progress))
+
+
+class Barcodes(Sequence[str]):
+    """Looks each one up when it is asked for, since listing a million would freeze the window."""
+
+    def __init__(self, project: Project, cells: Cells) -> None:
+        self._cells = cells
+        self._barcodes = {name: project.datasets[name].cells for name in cells}
+
+    def __len__(self) -> int:
+        return count(self._cells)
+
+    def __getitem__(self, rows: Any) -> Any:
+        if not isinstance(rows, slice):
+            name, cell = _cell_in_row(self._cells, rows)
+            return self._barcodes[name][cell]
+        first, last, _ = rows.indices(len(self))
+        found: list[str] = []
+        for name, at in self._cells.items():
+            found += map(self._barcodes[name].__getitem__, at[first:last].tolist())
+            first, last = max(first - len(at), 0), max(last - len(at), 0)
+        return found
+
+
+def _cell_in_row(cells: Cells, row: int) -> tuple[str, int]:
+    for name, at in cells.items():
+        if row < len(at):
+            return name, int(at[row])
+        row -= len(at)
+    raise IndexError(row)
 
 
 def columns(project: Project, cells: Cells) -> dict[str, Column]:
@@ -100,11 +130,10 @@ def columns(project: Project, cells: Cells) -> dict[str, Column]:
     def measured(title: str) -> Callable[[str], np.ndarray | None]:
         return lambda name: project.datasets[name].measures.get(title)
 
-    names = joined(lambda name: np.array(project.datasets[name].cells, dtype=object)).tolist()
     sources = np.repeat(np.arange(len(cells)), [len(at) for at in cells.values()])
     types = [k.name if k.node is None else project.tree[k.node].name for k in outcomes.kinds]
     found = {
-        "Cell": Column(names),
+        "Cell": Column(Barcodes(project, cells)),
         "Dataset": Column(Categories.coded(list(cells), sources)),
         "Type": Column(Categories.coded(types, joined(outcomes.of))),
     }

@@ -19,6 +19,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QIcon, QMouseEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
+from hierapp.gui.engine import Engine, Task
 from hierapp.gui.figures.export import ask_where
 from hierapp.gui.session import Session
 from hierapp.gui.text import tooltip
@@ -28,6 +29,8 @@ from hierapp.model.categories import MISSING, Categories
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 WIDEST_COLUMN = 280
+# More rows than this are sorted in the background, and their texts read in such lots.
+ROWS_AT_ONCE = 40_000
 TOP = QModelIndex()
 
 
@@ -52,7 +55,9 @@ class Column:
         """Rows without a number come last either way."""
         keys = self.values.codes if isinstance(self.values, Categories) else self.values
         if not isinstance(keys, np.ndarray):
-            keys = np.unique(np.array(keys, np.dtypes.StringDType()), return_inverse=True)[1]
+            lots = (keys[at : at + ROWS_AT_ONCE] for at in range(0, len(keys) + 1, ROWS_AT_ONCE))
+            texts = np.concatenate([np.array(lot, np.dtypes.StringDType()) for lot in lots])
+            return np.argsort(texts, kind="stable")[:: -1 if descending else 1]
         return np.argsort(-keys if descending else keys, kind="stable")
 
 
@@ -60,9 +65,10 @@ class Table(QTableView):
     # The user picked a row, given by its place in the columns.
     picked = Signal(int)
 
-    def __init__(self) -> None:
+    def __init__(self, sorter: Engine | None = None) -> None:
+        """A table that may be long needs an engine to sort on."""
         super().__init__()
-        self._rows = _Rows(self)
+        self._rows = _Rows(self, sorter)
         self.setModel(self._rows)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
@@ -125,27 +131,44 @@ class Table(QTableView):
 
 
 class _Rows(QAbstractTableModel):
-    def __init__(self, parent: QTableView) -> None:
-        super().__init__(parent)
+    def __init__(self, table: QTableView, sorter: Engine | None) -> None:
+        super().__init__(table)
+        self._table, self._sorter = table, sorter
         self.columns: Mapping[str, Column] = {}
         self.wanted: np.ndarray | None = None
         self.order = np.arange(0)
 
     def fill(self, columns: Mapping[str, Column]) -> None:
         self.beginResetModel()
-        self.columns, self.wanted, self.order = columns, None, np.arange(0)
+        self.columns, self.wanted = columns, None
+        self.order = np.arange(self._length())
         self.endResetModel()
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
-        columns = list(self.columns.values())
-        self.beginResetModel()
-        if 0 <= column < len(columns):
-            self.order = columns[column].order(order == Qt.SortOrder.DescendingOrder)
+        if self._sorter:
+            self._sorter.cancel_all()
+        if not 0 <= column < len(self.columns):
+            self._arrange(np.arange(self._length()))
+            return
+        by, descending = list(self.columns.values())[column], order == Qt.SortOrder.DescendingOrder
+        if self._sorter and self._length() > ROWS_AT_ONCE:
+            self._table.setCursor(Qt.CursorShape.BusyCursor)
+            self._sorter.submit(Task(lambda _: by.order(descending), self._arrange, self._fail))
         else:
-            self.order = np.arange(len(columns[0].values) if columns else 0)
-        if self.wanted is not None:
-            self.order = self.order[self.wanted[self.order]]
+            self._arrange(by.order(descending))
+
+    def _arrange(self, order: np.ndarray) -> None:
+        self._table.unsetCursor()
+        self.beginResetModel()
+        self.order = order if self.wanted is None else order[self.wanted[order]]
         self.endResetModel()
+
+    def _fail(self, error: Exception) -> None:
+        self._table.sortByColumn(-1, Qt.SortOrder.AscendingOrder)
+        raise error
+
+    def _length(self) -> int:
+        return next((len(column.values) for column in self.columns.values()), 0)
 
     def rowCount(self, parent: Index = TOP) -> int:
         return len(self.order)
