@@ -12,7 +12,15 @@ from hierapp.model.categories import MISSING, Categories
 from hierapp.model.dataset import Dataset
 from hierapp.model.errors import UserError
 from hierapp.model.project import Project
-from hierapp.model.reference import Columns, Embedding, Matches, Summary
+from hierapp.model.reference import (
+    AtlasLatent,
+    Columns,
+    Embedding,
+    ImportedModel,
+    Matches,
+    Reference,
+    Summary,
+)
 from hierapp.model.tree import Label, Node, Tree, unused_name
 
 # The mean and variance of fewer cells come close to those cells' own counts.
@@ -53,13 +61,22 @@ def handed_over(project: Project) -> Project:
             layouts[alias] = project.layouts[name][cells]
     return Project(
         datasets=datasets,
-        reference=reference,
+        reference=_without_names(reference, redact),
         tree=_tree(project.tree, new_labels, redact),
         matches=project.matches and _matches(project.matches, new_labels),
         labels=labels,
         embeddings=embeddings,
         layouts=layouts,
     )
+
+
+def _without_names(reference: Reference, redact: Redactor) -> Reference:
+    if isinstance(reference, ImportedModel):
+        # A digest would confirm a guessed name, and another hospital has none of these batches.
+        return replace(reference, batches=("",) * len(reference.batches))
+    if isinstance(reference, AtlasLatent):
+        return replace(reference, name=redact(reference.name))
+    return reference
 
 
 def _cells_needed(labels: Categories) -> np.ndarray:
@@ -113,6 +130,7 @@ def _tree(tree: Tree, new_labels: Mapping[Label, Label], redact: Redactor) -> Tr
             node.evidence and replace(node.evidence, conflicts=renamed(node.evidence.conflicts)),
             curated=node.curated,
             colour=node.colour,
+            automatic_colour=node.automatic_colour,
             ontology_term=node.ontology_term,
         )
         for node, name in zip(

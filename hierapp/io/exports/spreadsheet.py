@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,7 @@ from hierapp.io.writing import replacing
 from hierapp.model.categories import Categories
 from hierapp.model.progress import SILENT, Progress
 
-ROWS_AT_ONCE = 50_000
+ROWS_AT_ONCE = 10_000
 FORMULA = re.compile(r"\s*(?![+-]?[\d.]*\Z)[=+\-@]")
 # Some countries' spreadsheets divide cells at semicolons or tabs.
 NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
@@ -33,29 +33,37 @@ def write_csv(
 ) -> None:
     """The tables one below another. Each is empty in the columns that only others have."""
     titles = list(dict.fromkeys(title for table in tables for title in table))
-    pieces = [_lines([map(field, titles)])]
-    for table, part in progress.split(tables):
-        n_rows = len(next(iter(table.values())))
-        for first in part.over(range(0, n_rows, ROWS_AT_ONCE)):
-            rows = slice(first, min(first + ROWS_AT_ONCE, n_rows))
-            columns = [_fields(table.get(title), rows) for title in titles]
-            pieces.append(_lines(zip(*columns, strict=True)))
-    # Excel needs this mark to read accents. Some programs trip on it, so plain text goes without.
-    if for_excel and not all(piece.isascii() for piece in pieces):
-        pieces.insert(0, codecs.BOM_UTF8)
     with replacing(path) as draft, draft.open("wb") as file:
-        file.writelines(pieces)
+        # Excel needs this mark to read accents. Some programs trip on it, so plain text has none.
+        if for_excel and not all(text.isascii() for table in tables for text in _texts(table)):
+            file.write(codecs.BOM_UTF8)
+        file.write(_lines([map(field, titles)]))
+        for table, part in progress.split(tables):
+            n_rows = len(next(iter(table.values())))
+            columns = [_fields_of(table.get(title)) for title in titles]
+            for first in part.over(range(0, n_rows, ROWS_AT_ONCE)):
+                rows = slice(first, min(first + ROWS_AT_ONCE, n_rows))
+                file.write(_lines(zip(*(fields(rows) for fields in columns), strict=True)))
+
+
+def _texts(table: Table) -> Iterator[str]:
+    yield from table
+    for column in table.values():
+        if not isinstance(column, np.ndarray):
+            yield from column.values if isinstance(column, Categories) else column
 
 
 def _lines(rows: Iterable[Iterable[str]]) -> bytes:
     return ("\n".join(map(",".join, rows)) + "\n").encode(errors="replace")
 
 
-def _fields(column: Column | None, rows: slice) -> Iterable[str]:
+def _fields_of(column: Column | None) -> Callable[[slice], Iterable[str]]:
     if column is None:
-        return [""] * (rows.stop - rows.start)
+        return lambda rows: [""] * (rows.stop - rows.start)
     if isinstance(column, Categories):
-        return np.array([*map(field, column.values), ""], dtype=object)[column.codes[rows]].tolist()
+        fields = np.array([*map(field, column.values), ""], dtype=object)
+        return lambda rows: fields[column.codes[rows]].tolist()
     if isinstance(column, np.ndarray):
-        return map("{:.7g}".format if column.dtype.kind == "f" else str, column[rows].tolist())
-    return map(field, column[rows])
+        written = "%.7g".__mod__ if column.dtype.kind == "f" else str
+        return lambda rows: map(written, column[rows].tolist())
+    return lambda rows: map(field, column[rows])

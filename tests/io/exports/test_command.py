@@ -14,6 +14,7 @@ import pytest
 
 from hierapp.cli import main
 from hierapp.io import bundle
+from hierapp.io.exports import anndata_file
 from hierapp.io.exports.formats import FORMATS
 from hierapp.io.readers.trees import read_tree
 from hierapp.jobs.export import export as export_job
@@ -84,7 +85,9 @@ def test_exported_trees_can_be_imported_again(export, key):
     assert ways(read_tree(Path(name))) == ways(handmade().tree)
 
 
-def test_h5ad_keeps_the_users_columns(export):
+def test_h5ad_keeps_the_users_columns(export, monkeypatch):
+    monkeypatch.setattr(anndata_file, "ENTRIES_PER_CHUNK", 97)
+    monkeypatch.setattr(anndata_file, "TEXTS_AT_ONCE", 50)
     project = replace(handmade(), layouts={})
     sample = project.datasets[SAMPLE]
     own = dict.fromkeys(

@@ -19,6 +19,7 @@ from hierapp.model.categories import Categories
 from hierapp.model.counts import Counts
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT
+from hierapp.model.reference import AtlasLatent, ImportedModel
 from hierapp.model.settings import AnnotateSettings, Settings
 from hierapp.model.tree import Label
 from hierapp.science.expression import log_normalised
@@ -57,6 +58,16 @@ def test_nothing_private_is_in_its_bytes(tmp_path):
     secrets += [f'"{getpass.getuser()}"'.encode(), bytes(tmp_path)]
     assert [secret for secret in secrets if secret.lower() in given] == []
     assert bundle.load(tmp_path / "given.hier").tree[1].name == "Clone of sample 2"
+
+
+def test_an_existing_reference_goes_without_the_names_that_it_came_with():
+    project = handmade()
+    common = "0" * 64, (), {}, project.reference.settings
+    batches = (ImportedModel.batch_key("donor", "Okafor"),)
+    model = ImportedModel(*common, kind="scVI", gene_names=(), batches=batches, layer_norm=())
+    atlas = AtlasLatent(*common, name="X_scvi_mlindqvist", dimensions=2)
+    assert handed_over(replace(project, reference=model)).reference.batches == ("",)
+    assert handed_over(replace(project, reference=atlas)).reference.name == "X_scvi_sample 1"
 
 
 def test_types_keep_names_that_only_look_like_a_samples():

@@ -11,7 +11,6 @@ from PySide6.QtGui import (
     QPageSize,
     QPainter,
     QPdfWriter,
-    QTextBlock,
     QTextCursor,
     QTextDocument,
 )
@@ -27,7 +26,7 @@ from hierapp.model.project import Project
 DOTS_PER_INCH = 96
 MARGINS_MM = QMarginsF(18, 16, 18, 12)
 FOOTER_HEIGHT = 32
-FIRST_ROWS_HEIGHT = 50
+FEW_LINES = 130
 
 
 def write_report(project: Project, name: str, path: Path) -> None:
@@ -65,7 +64,7 @@ def _document(project: Project, name: str) -> QTextDocument:
 def _print(document: QTextDocument, writer: QPdfWriter, name: str) -> None:
     width, height = writer.width(), writer.height() - FOOTER_HEIGHT
     document.setPageSize(QSizeF(width, height))
-    _keep_headings_with_their_sections(document, height)
+    _keep_sections_together(document, height)
     footer, pages = QRectF(0, height, width, FOOTER_HEIGHT), document.pageCount()
     bottom, side = Qt.AlignmentFlag.AlignBottom, Qt.AlignmentFlag
     with QPainter(writer) as painter:
@@ -91,19 +90,20 @@ def _print(document: QTextDocument, writer: QPdfWriter, name: str) -> None:
             )
 
 
-def _keep_headings_with_their_sections(document: QTextDocument, page_height: int) -> None:
-    def page_of(block: QTextBlock, further: int = 0) -> float:
-        return (
-            document.documentLayout().blockBoundingRect(block).bottom() + further
-        ) // page_height
-
-    block = document.begin()
-    while block.isValid():
-        style = block.blockFormat()
-        if style.headingLevel() and page_of(block) != page_of(block.next(), FIRST_ROWS_HEIGHT):
+def _keep_sections_together(document: QTextDocument, page_height: int) -> None:
+    """A section starts a new page rather than leave a few lines on either side of a break."""
+    blocks = map(document.findBlockByNumber, range(document.blockCount()))
+    headings = [block for block in blocks if block.blockFormat().headingLevel()]
+    lasts = [heading.previous() for heading in headings[1:]] + [document.lastBlock()]
+    box = document.documentLayout().blockBoundingRect
+    for heading, last in zip(headings, lasts, strict=True):
+        top, bottom = box(heading).top(), box(last).bottom()
+        page_end = (top // page_height + 1) * page_height
+        above, below = page_end - top, bottom - page_end
+        if below > 0 and (above < FEW_LINES or (below < FEW_LINES and bottom - top < page_height)):
+            style = heading.blockFormat()
             style.setPageBreakPolicy(style.PageBreakFlag.PageBreak_AlwaysBefore)
-            QTextCursor(block).setBlockFormat(style)
-        block = block.next()
+            QTextCursor(heading).setBlockFormat(style)
 
 
 def _font(pixels: int) -> QFont:

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetrics, QImage, QPainter, QPainterPath, QPen
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
+from hierapp.io.exports.report.names import name_types
 from hierapp.model.annotation import Status
 from hierapp.model.colours import node_colours
 from hierapp.model.project import Project
 from hierapp.model.tallies import typed_nodes
-from hierapp.model.tree import NO_NODE, ROOT, Tree
+from hierapp.model.tree import NO_NODE
 
 PIXELS = 1000
 MOST_DRAWN = 60_000
 # Colours take turns, so that none covers the others.
 TURNS = 20
-MOST_NAMED = 25
-LEAST_BRANCH_SHARE = 0.01
 REFERENCE_COLOUR, NOVEL_COLOUR = "#e2e4e8", "#1b1e23"
 STATUS_COLOURS = {
     Status.ASSIGNED.value: "#2f86cf",
@@ -38,7 +37,7 @@ def pictures(project: Project, name: str) -> dict[str, QImage]:
     ground = _with_dots(ground, behind, np.zeros(len(behind), int), {0: REFERENCE_COLOUR})
     by_type = {**node_colours(project.tree), NO_NODE: NOVEL_COLOUR}
     types = _with_dots(ground, cells, nodes := typed_nodes(project, name), by_type)
-    _name_types(types, cells, nodes, project.tree)
+    name_types(types, cells, nodes, project.tree, NOVEL_COLOUR)
     return {
         "types": types,
         "statuses": _with_dots(ground, cells, project.annotations[name].status, STATUS_COLOURS),
@@ -59,29 +58,3 @@ def _with_dots(
                 x, y = np.ascontiguousarray(places[turn[keys[turn] == key]].T)
                 painter.drawPointsNp(x, y)
     return image
-
-
-def _name_types(image: QImage, places: np.ndarray, nodes: np.ndarray, tree: Tree) -> None:
-    """The commonest types first, each where its cells are, unless another name is there."""
-    found, sizes = np.unique(nodes[nodes > ROOT], return_counts=True)
-    font = QFont()
-    font.setPixelSize(PIXELS // 38)
-    taken: list[QRectF] = []
-    with QPainter(image) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        for node in found[np.argsort(-sizes)][:MOST_NAMED]:
-            own = places[nodes == node]
-            if tree.children(node) and len(own) < LEAST_BRANCH_SHARE * len(places):
-                continue  # A few ambiguous cells, scattered among other types.
-            # A cell's own place, since the middle of two islands may be another type's.
-            x, y = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]
-            name = QFontMetrics(font).elidedText(tree[node].name, Qt.TextElideMode.ElideRight, 450)
-            letters = QPainterPath()
-            letters.addText(0, 0, font, name)
-            half = letters.boundingRect().width() / 2 + 6
-            centre = QPointF(np.clip(x, half, PIXELS - half), y)
-            letters.translate(centre - letters.boundingRect().center())
-            if not any(letters.boundingRect().intersects(box) for box in taken):
-                taken.append(letters.boundingRect().adjusted(-8, -4, 8, 4))
-                painter.strokePath(letters, QPen(QColor("white"), 7, j=Qt.PenJoinStyle.RoundJoin))
-                painter.fillPath(letters, QColor(NOVEL_COLOUR))

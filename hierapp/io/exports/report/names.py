@@ -1,0 +1,92 @@
+"""Names the types in a picture of the embedding, without hiding the cells."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QFontMetricsF, QImage, QPainter, QPen
+
+from hierapp.model.tree import NO_NODE, ROOT, Tree
+
+MOST_NAMED = 25
+LEAST_BRANCH_SHARE = 0.01
+# In pixels: the side of a square in which cells are tallied, and the gaps tried beside a type.
+GRAIN = 5
+GAPS = (6, 20, 40, 70, 110, 160)
+# A spot's cost is the share of a type that it hides, and these for its line's length and crossings.
+DISTANCE_PER_TYPE, CROSSING = 900, 0.2
+PLATE = QColor(255, 255, 255, 225)
+
+
+@dataclass(frozen=True)
+class _Spot:
+    """Where a name stands, and the line to it from its type."""
+
+    plate: QRectF
+    line: QLineF
+
+    def crosses(self, other: _Spot) -> bool:
+        return any(other.plate.contains(self.line.pointAt(at / 10)) for at in range(11))
+
+
+def name_types(image: QImage, places: np.ndarray, nodes: np.ndarray, tree: Tree, ink: str) -> None:
+    """The commonest first. A name that would cover much of any type stands aside, on a line."""
+    font = QFont()
+    font.setPixelSize(image.width() // 38)
+    metrics = QFontMetricsF(font)
+    found, members, sizes = np.unique(nodes, return_inverse=True, return_counts=True)
+    # A few ambiguous cells, scattered among other types, need no name.
+    is_leaf = np.array([node > ROOT and not tree.children(node) for node in found])
+    named = is_leaf | ((found > ROOT) & (sizes >= LEAST_BRANCH_SHARE * len(nodes)))
+    weights = np.where(named | (found == NO_NODE), 1 / sizes, 1 / len(nodes))[members]
+    edges = np.arange(0, image.width() + 1, GRAIN)
+    shares = np.histogram2d(places[:, 0], places[:, 1], [edges, edges], weights=weights)[0]
+    spots: dict[str, _Spot] = {}
+
+    def cost(spot: _Spot) -> float:
+        crossings = sum(spot.crosses(other) + other.crosses(spot) for other in spots.values())
+        distance = spot.line.length() / DISTANCE_PER_TYPE
+        return _share_under(spot.plate, shares) + distance + crossings * CROSSING
+
+    for node in found[named][np.argsort(-sizes[named], kind="stable")][:MOST_NAMED]:
+        own = places[nodes == node]
+        # A cell's own place, since the middle of two islands may be another type's.
+        middle = QPointF(*own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()])
+        name = metrics.elidedText(tree[node].name, Qt.TextElideMode.ElideMiddle, 450)
+        free = [
+            spot
+            for spot in _around(middle, metrics.horizontalAdvance(name) + 12, metrics.height() + 2)
+            if QRectF(image.rect()).contains(spot.plate)
+            and not any(spot.plate.intersects(other.plate) for other in spots.values())
+        ]
+        if free:
+            spots.setdefault(name, min(free, key=cost))
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setFont(font)
+        painter.setPen(QPen(QColor(ink), 1.5))
+        for spot in spots.values():
+            painter.drawLine(spot.line)
+        for name, spot in spots.items():
+            painter.fillRect(spot.plate, PLATE)
+            painter.drawText(spot.plate, Qt.AlignmentFlag.AlignCenter, name)
+
+
+def _around(point: QPointF, width: float, height: float) -> Iterator[_Spot]:
+    plate = QRectF(point.x() - width / 2, point.y() - height / 2, width, height)
+    yield _Spot(plate, QLineF(point, point))
+    for gap, x, y in product(GAPS, (0, 1, -1), (0, -1, 1)):
+        if x or y:
+            way = QPointF(x, y) * (gap / math.hypot(x, y))
+            aside = plate.translated(way + QPointF(x * width / 2, y * height / 2))
+            yield _Spot(aside, QLineF(point, point + way))
+
+
+def _share_under(plate: QRectF, shares: np.ndarray) -> float:
+    left, top, right, bottom = (int(side) // GRAIN for side in plate.getCoords())
+    return shares[max(left - 1, 0) : right + 2, max(top - 1, 0) : bottom + 2].sum()
