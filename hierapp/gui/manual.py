@@ -21,13 +21,14 @@ from hierapp.gui import theme
 PACKAGE = "hierapp.manual"
 # The pages that a newcomer wants first. The others follow by name.
 FIRST = (
-    "index.md",
     "tutorial.md",
     "window.md",
     "importing.md",
     "curation.md",
     "evidence.md",
     "exporting.md",
+    "existing-references.md",
+    "methods.md",
 )
 IMAGE_WIDTH = 740
 

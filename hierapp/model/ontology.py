@@ -52,11 +52,14 @@ class Ontology(dict[str, Term]):
 
     @cached_property
     def _names(self) -> list[tuple[str, frozenset[str], float]]:
-        """A term's own name outranks a synonym, and a term with kinds of its own a niche one."""
+        """A term's own name outranks a synonym, and a general term one that is niche or, as in
+        "... (Primate)", for one species.
+        """
         kinds = Counter(parent for term in self.values() for parent in term.parents)
         return [
-            (term.id, _words(name), 0.06 * (name == term.name) + 0.01 * min(kinds[term.id], 8))
+            (term.id, _words(name), 0.06 * (name == term.name) + generality)
             for term in self.values()
+            for generality in [0.01 * min(kinds[term.id], 8) - 0.25 * term.name.endswith(")")]
             for name in (term.name, *term.synonyms)
         ]
 

@@ -75,7 +75,8 @@ class Chooser(Question, Generic[T]):
         self.list.itemDoubleClicked.connect(self.ok.click)
         self.list.setIconSize(QSize(14, 14))
         self.list.setSpacing(1)
-        self.resize(460, 480)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.resize(540, 480)
         self._fill()
 
     def choose(self, chosen: Callable[[T], object]) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from itertools import pairwise
 
-from PySide6.QtCore import QEvent, QObject
+from PySide6.QtCore import QEvent, QObject, QPoint
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QScrollArea, QSpinBox, QWidget
 
 from hierapp.gui.curating.cells import Naming
@@ -53,6 +53,8 @@ class Clusters(Naming):
         self.number.setEnabled(False)
         self.ok.setEnabled(False)
         self.resize(600, 400)
+        # To the left, where it does not hide the embedding.
+        self.move(parent.window().geometry().topLeft() + QPoint(40, 120))
         self._task: Task = session.compute(
             partial(divide, self._project, cells), self._offer, self._refuse
         )

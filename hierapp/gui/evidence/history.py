@@ -88,7 +88,7 @@ class History(LivePanel):
             return
         self.calculate(
             lambda _: compare(version_of(project, steps_ago), version_of(project)),
-            partial(self._show, f"In the {counted(steps_ago, 'step')} since"),
+            partial(self._show, "Since that step"),
         )
 
     def _show(self, since: str, comparison: Comparison) -> None:
@@ -129,6 +129,7 @@ class History(LivePanel):
 
 def _keep_within(table: Table) -> None:
     """The last column takes only the width that is left, so nothing scrolls sideways."""
+    table.horizontalHeader().setStretchLastSection(False)
     table.horizontalHeader().setSectionResizeMode(2, QHeaderView.ResizeMode.Stretch)
 
 

@@ -20,7 +20,7 @@ from hierapp.jobs.cell_evidence import nearest_type
 from hierapp.model.agreement import Agreement, Opinion
 from hierapp.model.annotation import Status
 from hierapp.model.colours import node_colours
-from hierapp.model.doubts import is_only_subtype, runner_up
+from hierapp.model.doubts.edges import is_only_subtype, runner_up
 from hierapp.model.tallies import branch_sizes, cells_below, count
 from hierapp.model.tree import ROOT, Label
 

@@ -72,11 +72,10 @@ class Camera:
             self.pan(QPointF(x, y))
 
     def go_to(self, box: QRectF) -> None:
-        """Close enough to read."""
-        if self.shows_cards:
-            self.reveal(self.onto.mapRect(box))
-        else:
-            self.zoom, self.centre, self.fitted = 1.0, box.center(), False
+        """Close enough to read, and in the middle unless it is in view already."""
+        if not (self.shows_cards and QRectF(QPointF(), self.room).contains(self.onto.mapRect(box))):
+            self.zoom = self.zoom if self.shows_cards else 1.0
+            self.centre, self.fitted = box.center(), False
 
     @property
     def _middle(self) -> QPointF:

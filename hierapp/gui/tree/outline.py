@@ -14,7 +14,7 @@ from hierapp.gui.tree.painting import Look, draw_edges, draw_ground
 TEXT_SIZE, NAME_HEIGHT, TALLEST = SMALL + 1, 13, 19
 INSET, PADDING, MARGIN = 7, 4, 6
 LEAST_GAP, MOST_GAP = 10, 60
-# Forks' names are shortened by these steps, and leaves' to half the panel, until the tree fits.
+# Forks' names are shortened by these steps, and leaves' rather less, until the tree fits.
 FORK_WIDTHS = (220, 160, 120, 100, 85, 72, 62, 54, 46, 38, 30, 8)
 
 # Each card's left edge and width on the screen.
@@ -25,7 +25,8 @@ def spans(cards: Mapping[int, Card], room: float) -> Spans:
     wanted = {n: width_of(_title(card), TEXT_SIZE) + INSET + PADDING for n, card in cards.items()}
     room -= 2 * MARGIN
     for most in FORK_WIDTHS:
-        widths = {n: min(wanted[n], most if _forks(c) else room / 2) for n, c in cards.items()}
+        most_of_leaf = max(most * 2, room / 4)
+        widths = {n: min(wanted[n], most if _forks(c) else most_of_leaf) for n, c in cards.items()}
         lefts, depths = dict.fromkeys(cards, 0.0), dict.fromkeys(cards, 0)
         for node, card in cards.items():
             if (parent := card.node.parent) is not None:

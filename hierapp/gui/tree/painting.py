@@ -29,7 +29,7 @@ from hierapp.gui.tree.cards import (
     letter_width,
     marks,
 )
-from hierapp.model.doubts import WEAK_SUPPORT
+from hierapp.model.doubts.edges import WEAK_SUPPORT
 
 
 @dataclass(frozen=True)

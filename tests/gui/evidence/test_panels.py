@@ -16,8 +16,11 @@ from hierapp.gui.widgets import EmptyState
 from hierapp.io import bundle
 from hierapp.model import edits
 from hierapp.model.project import Project
+from hierapp.model.reference import Matches
+from hierapp.model.tree import Label
 from tests.curation import (
     AWKWARD,
+    KINDS,
     activate,
     click,
     click_row,
@@ -203,6 +206,20 @@ def test_of_a_misplaced_branch_only_its_top_is_listed(session, show, project):
     session.reset(misplaced(project, "T cell", "Myeloid"))
     listed = rows(show("Review").table)
     assert [row["About"] for row in listed if row["Doubt"] == "Misplaced?"] == ["T cell"]
+
+
+def test_labels_that_move_with_a_type_do_not_vouch_for_its_place(session, show, project):
+    nk, twin = Label("fine", "NK cell"), replace(project.datasets["fine"], name="twin")
+    labels = (*project.matches.labels, Label("twin", "NK cell"))
+    order = [*range(len(labels) - 1), labels.index(nk)]
+    project = replace(
+        edits.details.changed(project, [node(project, "NK cell")], labels=(nk, labels[-1])),
+        datasets={**project.datasets, "twin": twin},
+        labels={**project.labels, "twin": twin.labels().without(set(KINDS) - {"NK cell"})},
+        matches=Matches(labels, project.matches.shares[np.ix_(order, order)]),
+    )
+    session.reset(misplaced(project, "NK cell", "Myeloid"))
+    assert rows(show("Review").table)[0]["About"] == "NK cell"
 
 
 def test_each_only_subtype_is_settled_in_one_click(session, show, project):

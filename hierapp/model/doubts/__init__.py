@@ -1,0 +1,31 @@
+"""What in a project most needs a person's eye."""
+
+from __future__ import annotations
+
+from hierapp.model import edits
+from hierapp.model.doubts.cells import mislabelled, novel_groups, small_types
+from hierapp.model.doubts.doubt import Doubt, Kind
+from hierapp.model.doubts.edges import against_ontology, doubtful_edges
+from hierapp.model.ontology import Ontology
+from hierapp.model.project import Project
+
+__all__ = ["Doubt", "Kind", "doubts", "let_stand"]
+
+
+def doubts(project: Project, ontology: Ontology) -> list[Doubt]:
+    tree = project.tree
+    found = (
+        *doubtful_edges(project),
+        *small_types(project),
+        *mislabelled(project),
+        *novel_groups(project),
+        *against_ontology(tree, ontology),
+    )
+    standing = (doubt for doubt in found if doubt.key not in tree[doubt.node].dismissed)
+    return sorted(standing, key=lambda doubt: -doubt.weight)
+
+
+def let_stand(project: Project, doubt: Doubt) -> Project:
+    if doubt.kind in (Kind.MISPLACED, Kind.WEAK_EDGE, Kind.CONFLICT, Kind.ONLY_CHILD):
+        project = edits.accept(project, [doubt.node])
+    return edits.dismiss(project, doubt.node, doubt.key)

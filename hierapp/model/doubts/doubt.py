@@ -1,0 +1,39 @@
+"""Something that a person should look at."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass, field
+from enum import Enum
+
+from hierapp.model import edits
+
+
+class Kind(Enum):
+    MISPLACED = "Misplaced?"
+    WEAK_EDGE = "Weak edge"
+    CONFLICT = "Conflict"
+    ONLY_CHILD = "Same type?"
+    TOO_SMALL = "Too small"
+    MISLABELLED = "Mislabelled?"
+    NOVEL = "Novel group"
+    ONTOLOGY = "Ontology"
+
+
+@dataclass(frozen=True, eq=False)
+class Doubt:
+    kind: Kind
+    node: int
+    # From 0 to 1; the highest is shown first.
+    weight: float
+    subject: str
+    reason: str
+    # The node to move to, merge into or relabel as, where there is an obvious one.
+    remedy: int | None = None
+    cells: edits.Cells = field(default_factory=dict)
+    # What the doubt is about, beyond its kind and node.
+    about: tuple[object, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(repr((self.kind.name, self.about)).encode()).hexdigest()[:12]
