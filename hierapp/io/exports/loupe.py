@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -40,24 +41,29 @@ def loupe_tables(project: Project, names: Sequence[str]) -> list[tuple[str, Tabl
 
 
 def _barcodes_and_runs(dataset: Dataset) -> tuple[np.ndarray, Categories]:
-    barcodes, marks = zip(*map(_barcode_and_mark, dataset.cells), strict=True)
-    if len(set(marks)) > MAX_RUNS:
-        barcodes, marks = dataset.cells, ("",) * dataset.n_cells
+    barcodes, marks = np.empty((2, dataset.n_cells), dtype=object)
+    for at, cell in enumerate(dataset.cells):
+        barcodes[at], marks[at] = _barcode_and_mark(cell)
+    marked = Categories.of(marks)
+    if len(marked.values) > MAX_RUNS:
+        barcodes[:], marked = dataset.cells, Categories(("",), np.zeros_like(marked.codes))
+    runs = dataset.columns.get("run")
     # A batch may be a donor within a run, so it divides only what must be divided.
-    if dataset.batch_column and len(set(dataset.cells)) < dataset.n_cells:
-        marks = _joined(dataset.columns.get("run") or dataset.column(dataset.batch_column), marks)
-    elif "run" in dataset.columns:
-        marks = _joined(dataset.columns["run"], marks)
-    return np.array(barcodes, dtype=object), Categories.of(marks)
+    if runs is None and dataset.batch_column and _has_repeats(dataset.cells):
+        runs = dataset.column(dataset.batch_column)
+    if runs is None:
+        return barcodes, marked
+    pairs = zip(runs.texts(), marked.texts(), strict=True)
+    return barcodes, Categories.of(r if mark in ("", r) else f"{r} {mark}" for r, mark in pairs)
 
 
 def _barcode_and_mark(cell: str) -> tuple[str, str]:
     if found := BARCODE.search(cell):
         mark = cell[: found.start()] + cell[found.end() :]
-        return found[1] + (found[2] or "-1"), mark.strip("_-:. ")
+        return found[1] + (found[2] or "-1"), sys.intern(mark.strip("_-:. "))
     return cell, ""
 
 
-def _joined(runs: Categories, marks: tuple[str, ...]) -> tuple[str, ...]:
-    pairs = zip(runs.texts(), marks, strict=True)
-    return tuple(run if mark in ("", run) else f"{run} {mark}" for run, mark in pairs)
+def _has_repeats(cells: Sequence[str]) -> bool:
+    # Not set(cells), during which no other thread could run.
+    return len({cell for cell in cells}) < len(cells)  # noqa: C416

@@ -74,9 +74,10 @@ def _name(value: Any) -> str | None:
 
 
 def from_texts(texts: Sequence[str]) -> Column:
-    """A column of a text table, which is of numbers if all its values are."""
-    names = column(np.array(texts, dtype=object))
-    assert isinstance(names, Categories)
+    return numbers_if_all_are(Categories.of(text.strip() or None for text in texts))
+
+
+def numbers_if_all_are(names: Categories) -> Column:
     known = [text for text in names.values if text.lower() not in GAPS]
     # "01" and "1.10" are names, which would change as numbers.
     if not known or not all(

@@ -8,7 +8,7 @@ import unicodedata
 import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice, starmap
@@ -71,16 +71,16 @@ def open_table(path: Path, progress: Progress = SILENT) -> Table:
     return Table(separator, _not_blank(_text_rows(chain(opening, text), separator)))
 
 
-def spelled_alike(names: list[str]) -> list[str]:
+def usual_spellings(uses: Mapping[str, int]) -> dict[str, str]:
     """Typed names that differ only in case, spacing or a final stop all get the commonest form."""
     usual: dict[str, str] = {}
     spelling = {}
-    for name, _ in Counter(names).most_common():
+    for name in sorted(uses, key=lambda name: -uses[name]):
         tidy = " ".join(unicodedata.normalize("NFC", name).split())
         # Codes such as "a" and "A" are meant to differ.
         key = unicodedata.normalize("NFKC", tidy).casefold().rstrip(".") if len(tidy) > 2 else tidy
         spelling[name] = usual.setdefault(key, tidy)
-    return [spelling[name] for name in names]
+    return spelling
 
 
 def _separator(opening: list[str]) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from hierapp.io.readers.failures import explained
 from hierapp.io.readers.limits import within
 from hierapp.io.readers.numbers import GAPS, is_number
-from hierapp.io.readers.rows import open_table, spelled_alike
+from hierapp.io.readers.rows import open_table, usual_spellings
 from hierapp.io.readers.text import lines
 from hierapp.model.columns import plain
 from hierapp.model.errors import UserError
@@ -124,8 +125,9 @@ def _table(path: Path, progress: Progress) -> list[Entry]:
     header, *rows = rows[max(headers, key=lambda at: (scores[at], -at)) :]
     titles = [plain(title[:200]) for title in header]
     rows = [(row + [""] * len(titles))[: len(titles)] for row in rows if row != header]
-    names = spelled_alike([_name(field) for row in rows for field in row])
-    rows = [names[at : at + len(titles)] for at in range(0, len(names), len(titles))]
+    rows = [list(map(_name, row)) for row in rows]
+    spelling = usual_spellings(Counter(name for row in rows for name in row))
+    rows = [[spelling[name] for name in row] for row in rows]
     terms = [next(filter(None, map(_term, row)), None) for row in rows]
     usable = [at for at, title in enumerate(titles) if not NOT_A_LEVEL.fullmatch(title)]
     if (parent := next((at for at in usable if "parent" in titles[at]), None)) is not None:

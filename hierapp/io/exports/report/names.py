@@ -18,8 +18,8 @@ LEAST_BRANCH_SHARE = 0.01
 # In pixels: the side of a square in which cells are tallied, and the gaps tried beside a type.
 GRAIN = 5
 GAPS = (6, 20, 40, 70, 110, 160)
-# A spot's cost is the share of a type that it hides, and these for its line's length and crossings.
-DISTANCE_PER_TYPE, CROSSING = 900, 0.2
+# Moving a name this far is as bad as hiding all of a type's cells.
+DISTANCE_PER_TYPE = 900
 PLATE = QColor(255, 255, 255, 225)
 
 
@@ -30,8 +30,13 @@ class _Spot:
     plate: QRectF
     line: QLineF
 
-    def crosses(self, other: _Spot) -> bool:
-        return any(other.plate.contains(self.line.pointAt(at / 10)) for at in range(11))
+    def is_clear_of(self, other: _Spot) -> bool:
+        crosses = (
+            one.plate.contains(two.line.pointAt(at / 10))
+            for one, two in ((self, other), (other, self))
+            for at in range(11)
+        )
+        return not self.plate.intersects(other.plate) and not any(crosses)
 
 
 def name_types(image: QImage, places: np.ndarray, nodes: np.ndarray, tree: Tree, ink: str) -> None:
@@ -49,9 +54,7 @@ def name_types(image: QImage, places: np.ndarray, nodes: np.ndarray, tree: Tree,
     spots: dict[str, _Spot] = {}
 
     def cost(spot: _Spot) -> float:
-        crossings = sum(spot.crosses(other) + other.crosses(spot) for other in spots.values())
-        distance = spot.line.length() / DISTANCE_PER_TYPE
-        return _share_under(spot.plate, shares) + distance + crossings * CROSSING
+        return _share_under(spot.plate, shares) + spot.line.length() / DISTANCE_PER_TYPE
 
     for node in found[named][np.argsort(-sizes[named], kind="stable")][:MOST_NAMED]:
         own = places[nodes == node]
@@ -62,7 +65,7 @@ def name_types(image: QImage, places: np.ndarray, nodes: np.ndarray, tree: Tree,
             spot
             for spot in _around(middle, metrics.horizontalAdvance(name) + 12, metrics.height() + 2)
             if QRectF(image.rect()).contains(spot.plate)
-            and not any(spot.plate.intersects(other.plate) for other in spots.values())
+            and all(map(spot.is_clear_of, spots.values()))
         ]
         if free:
             spots.setdefault(name, min(free, key=cost))
