@@ -29,7 +29,7 @@ class Histogram(QWidget):
         self._to: Callable = np.log1p if logarithmic else np.asarray
         self._back: Callable = np.expm1 if logarithmic else np.asarray
         self._heights, self._edges = np.histogram(self._to(values), N_BARS)
-        self._middle, self._is_upper = float(np.median(values)), False
+        self.median, self._is_upper = float(np.median(values)), False
         self.setCursor(Qt.CursorShape.SplitHCursor)
         self.setToolTip(tooltip("Drag in from either side to leave cells out"))
 
@@ -57,7 +57,7 @@ class Histogram(QWidget):
                 painter.drawText(axis, side | align.AlignVCenter, _rounded(value))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._is_upper = self._value(event.position().x()) > self._middle
+        self._is_upper = self._value(event.position().x()) > self.median
         self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -87,7 +87,7 @@ class MeasureFilter(QWidget):
         self.lowest, self.highest = QSpinBox(), QSpinBox()
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
-        grid.addWidget(PlainLabel(f"{title}: median {_rounded(np.median(known))}"), 0, 0, 1, 2)
+        grid.addWidget(PlainLabel(f"{title}: median {_rounded(self.histogram.median)}"), 0, 0, 1, 2)
         grid.addWidget(self.histogram, 1, 0, 1, 2)
         for at, (box, word) in enumerate(((self.lowest, "minimum"), (self.highest, "maximum"))):
             box.setRange(0, 10**8 if logarithmic else 100)

@@ -15,6 +15,7 @@ from typing import Any
 import h5py
 import numpy as np
 
+from hierapp.io.exports.spreadsheet import Column
 from hierapp.io.writing import replacing
 from hierapp.model.categories import Categories
 from hierapp.model.counts import Counts
@@ -26,8 +27,6 @@ VERSIONS = {"anndata": "0.1.0", "dict": "0.1.0", "csr_matrix": "0.1.0"}
 ENTRIES_PER_CHUNK = 1 << 18
 # No other thread runs while h5py takes texts.
 TEXTS_AT_ONCE = 50_000
-
-Column = Categories | np.ndarray | Sequence[str]
 
 
 class _Draft(io.FileIO):

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from hierapp import __version__
-from hierapp.io.exports.anndata_file import Column, Frame, write_anndata
+from hierapp.io.exports.anndata_file import Frame, write_anndata
 from hierapp.io.exports.results import cell_columns
+from hierapp.io.exports.spreadsheet import Column
 from hierapp.io.writing import require_space
+from hierapp.model.dataset import LEAST_BYTES_PER_COUNT
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
-
-# At least, once compressed.
-BYTES_PER_COUNT = 1.2
 
 
 def write_h5ad(project: Project, name: str, path: Path, progress: Progress = SILENT) -> None:
@@ -41,5 +40,6 @@ def write_h5ad(project: Project, name: str, path: Path, progress: Progress = SIL
         "uns": {prefix.rstrip("_"): about},
     }
     if dataset.counts:
-        require_space(path, int(BYTES_PER_COUNT * sum(b.n_entries for b in dataset.counts.blocks)))
+        n_counts = sum(block.n_entries for block in dataset.counts.blocks)
+        require_space(path, LEAST_BYTES_PER_COUNT * n_counts)
     write_anndata(path, parts, dataset.counts, progress)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from hierapp.io.readers.choosing import named_as_counts
 from hierapp.io.readers.features import features_of, is_antibody_assay, is_other_assay
-from hierapp.io.readers.r_data import RObject
 from hierapp.io.readers.r_parts import columns_of, matrices_of, names_of, row_names
+from hierapp.io.readers.r_types import RObject
 from hierapp.io.readers.source import Matrix, Source, numbered_cells
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from hierapp.io.readers.columns import column, factor, with_identities
 from hierapp.io.readers.features import is_antibody_assay, is_other_assay
 from hierapp.io.readers.hdf5 import dense_cells, sparse_cells, text, texts, vector
-from hierapp.io.readers.r_data import NA_INTEGER
+from hierapp.io.readers.r_types import NA_INTEGER
 from hierapp.io.readers.source import Column, Features, Matrix, Source
 
 

@@ -16,6 +16,7 @@ from hierapp.io.readers.failures import Damaged
 from hierapp.io.readers.limits import MAX_BARCODES, check_shape, within
 from hierapp.io.readers.pieces import Pieces, compressed_pieces
 from hierapp.io.readers.regrouping import transposed
+from hierapp.model.dataset import LEAST_BYTES_PER_COUNT
 from hierapp.model.errors import UserError
 from hierapp.model.memory import require_memory
 from hierapp.model.progress import Progress
@@ -24,8 +25,6 @@ MAX_OBJECTS = 200_000
 MAX_COLUMN_BYTES = 1_000_000_000
 # Far more than any compression achieves: such an array claims data that the file does not hold.
 MAX_EXPANSION = 100_000
-# Once packed.
-BYTES_PER_COUNT = 1.2
 # No other thread runs while h5py makes texts.
 TEXTS_PER_READ = 50_000
 
@@ -78,7 +77,7 @@ def sparse_cells(
     starts = vector(group["indptr"])
     if len(starts) != length + 1:
         raise Damaged(f"{group.name} does not match the number of cells or genes")
-    require_memory(BYTES_PER_COUNT * int(starts[-1]), "It", "divide the file")
+    require_memory(LEAST_BYTES_PER_COUNT * int(starts[-1]), "It", "divide the file")
     stored = quick(group["data"]), quick(group["indices"]), starts, width
     if cells_first:
         return compressed_pieces(*stored, progress)

@@ -6,8 +6,6 @@ precision. Functions and other code are passed over, and never run.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from enum import IntEnum
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -15,6 +13,7 @@ import numpy as np
 
 from hierapp.io.readers.failures import Damaged
 from hierapp.io.readers.limits import MAX_BARCODES, within
+from hierapp.io.readers.r_types import RObject, Type, with_gaps
 from hierapp.io.readers.text import ALWAYS_ALLOWED, MAX_EXPANSION, MAX_LINE, is_packed, open_bytes
 from hierapp.model.columns import number_text
 from hierapp.model.errors import UserError
@@ -27,34 +26,7 @@ VALUES_PER_READ = 1 << 20
 # Less than most files achieve, so that none is refused that would fit.
 USUAL_PACKING = 3
 AS_H5AD = "ask for the same cells as an h5ad, which is read in pieces"
-NA_INTEGER = -(2**31)
 HAS_ATTRIBUTES, HAS_TAG, LATIN_1 = 1 << 9, 1 << 10, 1 << 14
-
-
-class Type(IntEnum):
-    SYMBOL = 1
-    PAIR = 2
-    ENVIRONMENT = 4
-    CALL = 6
-    CHARACTERS = 9
-    LOGICAL = 10
-    INTEGER = 13
-    REAL = 14
-    COMPLEX = 15
-    STRINGS = 16
-    LIST = 19
-    EXPRESSIONS = 20
-    BYTECODE = 21
-    POINTER = 22
-    WEAK_REFERENCE = 23
-    RAW = 24
-    S4 = 25
-    ALTREP = 238
-    ATTRIBUTED_PAIR = 239
-    ATTRIBUTED_CALL = 240
-    REPEAT = 243
-    FIRST_OF_REPEATS = 244
-    REFERENCE = 255
 
 
 # Closures, promises and `...` are stored as pairs too.
@@ -70,33 +42,6 @@ NUMBERS = {
     Type.COMPLEX: ">c16",
     Type.RAW: "u1",
 }
-
-
-@dataclass(eq=False)
-class RObject:
-    """`value` is an array, a list of texts or of objects, a symbol's name, or None."""
-
-    type: int = 0
-    value: Any = None
-    attributes: dict[str, RObject] = field(default_factory=dict)
-
-    def __getitem__(self, attribute: str) -> RObject:
-        """An attribute or a slot, which is NULL if there is none."""
-        return self.attributes.get(attribute) or RObject()
-
-    @property
-    def texts(self) -> list[Any]:
-        return self.value if self.type == Type.STRINGS else []
-
-    @property
-    def parts(self) -> list[RObject]:
-        return self.value if self.type in (Type.LIST, Type.PAIR, Type.ENVIRONMENT) else []
-
-    @property
-    def named(self) -> dict[str, RObject]:
-        names = self["names"].texts or [None] * len(self.parts)
-        parts = enumerate(zip(names, self.parts, strict=False), 1)
-        return {name or str(number): part for number, (name, part) in parts}
 
 
 def is_r_data(path: Path) -> bool:
@@ -291,8 +236,3 @@ class _Parser:
             self.integer()
         else:
             self.item(depth)
-
-
-def with_gaps(numbers: RObject) -> np.ndarray:
-    """As floats, with NaN for NA."""
-    return np.where(numbers.value == NA_INTEGER, np.nan, numbers.value)

@@ -5,12 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from hierapp.io.readers import experiment, r_data, seurat
-from hierapp.io.readers.r_data import RObject, Type
-from hierapp.io.readers.r_parts import (
-    matrices_of,
-    names_of,
-    plain_matrix,
-)
+from hierapp.io.readers.r_parts import matrices_of, names_of, plain_matrix
+from hierapp.io.readers.r_types import RObject, Type
 from hierapp.io.readers.source import Features, Source
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress

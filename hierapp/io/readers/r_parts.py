@@ -10,7 +10,7 @@ from scipy import sparse
 from hierapp.io.readers.columns import column, factor, placed
 from hierapp.io.readers.limits import MAX_BARCODES, check_shape, within
 from hierapp.io.readers.pieces import Pieces, compressed_pieces
-from hierapp.io.readers.r_data import NA_INTEGER, RObject, Type, with_gaps
+from hierapp.io.readers.r_types import NA_INTEGER, RObject, Type, with_gaps
 from hierapp.io.readers.source import Column, Features, Matrix
 from hierapp.model.progress import Progress
 

@@ -10,8 +10,8 @@ from scipy import sparse
 from hierapp.io.readers.columns import with_identities
 from hierapp.io.readers.features import is_antibody_assay, is_other_assay
 from hierapp.io.readers.pieces import Pieces
-from hierapp.io.readers.r_data import RObject
 from hierapp.io.readers.r_parts import column_of, columns_of, matrices_of, names_of, row_names
+from hierapp.io.readers.r_types import RObject
 from hierapp.io.readers.regrouping import summed
 from hierapp.io.readers.source import Features, Matrix, Source
 from hierapp.model.progress import Progress
@@ -82,7 +82,6 @@ def _joined(
         return []
     genes = list(dict.fromkeys(gene for matrix in matrices for gene in matrix.features.names))
     place_of = {gene: at for at, gene in enumerate(genes)}
-
     positions = np.full(len(own_cells), -1)
     positions[[row_of[cell] for cell in cells]] = np.arange(len(cells))
 

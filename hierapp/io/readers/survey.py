@@ -8,11 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy import sparse
 
-from hierapp.io.readers.choosing import (
-    Examined,
-    choose_matrix,
-    upright,
-)
+from hierapp.io.readers.choosing import Examined, choose_matrix, upright
 from hierapp.io.readers.columns import names_and_measures
 from hierapp.io.readers.counting import counted
 from hierapp.io.readers.droplets import smallest_cell

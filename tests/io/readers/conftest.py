@@ -130,12 +130,27 @@ class Cells:
         )
         return self._rds(path, S4(assays={"RNA": assay}, **{"meta.data": self._frame()}))
 
-    def experiment(self, path):
-        counts = Attributed(self.counts.ravel(), dim=np.array(self.counts.T.shape))
+    def experiment(self, path, swapped=False):
+        """With antibodies as an altExp, or else as the main one."""
+
+        def holding(names, **tables):
+            assays = {
+                name: Attributed(table.ravel(), dim=np.array(table.T.shape))
+                for name, table in tables.items()
+            }
+            return {"assays": S4(data=S4(listData=assays)), "NAMES": names}
+
+        proteins = np.arange(len(self.barcodes))[:, None]
+        (main_name, main), (name, other) = [
+            ("RNA", holding(self.genes, counts=self.counts)),
+            ("ADT", holding(["CD3"], logcounts=np.log1p(proteins), counts=proteins)),
+        ][:: -1 if swapped else 1]
+        runs = S4(values=["a", "b"], lengths=np.array([10, 20]), **{"class": ["Rle"]})
         experiment = S4(
-            assays=S4(data=S4(listData={"counts": counts})),
-            colData=S4(rownames=self.barcodes, listData={"cell_type": self.types}),
-            NAMES=self.genes,
+            **main,
+            colData=S4(rownames=self.barcodes, listData={"cell_type": self.types, "Sample": runs}),
+            int_colData=S4(listData={"altExps": S4(listData={name: S4(se=S4(**other))})}),
+            int_metadata={"mainExpName": [main_name]},
         )
         return self._rds(path, experiment)
 

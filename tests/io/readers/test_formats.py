@@ -114,6 +114,14 @@ def test_a_file_that_was_cut_short_is_refused_in_plain_words(stored):
     assert "(" not in str(refusal.value)
 
 
+@pytest.mark.parametrize("swapped", [False, True])
+def test_an_experiment_brings_its_antibody_counts_and_run_length_columns(cells, tmp_path, swapped):
+    dataset = read_dataset(cells.experiment(tmp_path / "a.rds", swapped))
+    assert cells.are_in(dataset)
+    assert list(dataset.antibodies["CD3"]) == list(range(30))
+    assert list(dataset.batches()) == [0] * 10 + [1] * 20
+
+
 def test_h5ad_is_read_without_the_slow_libraries(cells, tmp_path):
     code = "import sys, hierapp.io.reading as r; r.read_dataset(sys.argv[1]); print(*sys.modules)"
     command = [sys.executable, "-c", code, cells.h5ad(tmp_path / "a.h5ad")]

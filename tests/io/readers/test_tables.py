@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -78,6 +79,16 @@ def test_columns_about_the_genes_are_not_cells(cells, tmp_path):
     table = cells.table.T.reset_index(names="Symbol").set_axis(cells.ids)
     table.insert(1, "Length", range(1000, 1012))
     assert cells.are_in(read_dataset(saved(tmp_path, table.to_csv(index_label="Geneid"))))
+
+
+def test_a_cover_sheet_is_passed_over_even_if_no_sheet_states_its_size(cells, tmp_path):
+    book = openpyxl.Workbook(write_only=True)
+    book.create_sheet("Read me").append(["Exported on Monday"])
+    sheet = book.create_sheet("Counts")
+    for row in (["barcode", *cells.genes], *cells.table.itertuples()):
+        sheet.append(row)
+    book.save(tmp_path / "a.xlsx")
+    assert cells.are_in(read_dataset(tmp_path / "a.xlsx"))
 
 
 def test_cells_may_be_numbered(cells, tmp_path):
