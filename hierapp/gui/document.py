@@ -24,14 +24,14 @@ Failed = Callable[[Exception], object]
 
 
 @dataclass(frozen=True)
-class Version:
+class Stamp:
     """Tells snapshots apart without holding on to them: all but a layout extends the history."""
 
     history: tuple[Event, ...]
     layouts: Mapping[str, object]
 
     @classmethod
-    def of(cls, project: Project) -> Version:
+    def of(cls, project: Project) -> Stamp:
         return cls(project.history, project.layouts)
 
     def covers(self, project: Project) -> bool:
@@ -48,8 +48,8 @@ class Document(QObject):
         self._engine = Engine(session)
         self._file: ProjectFile | None = None
         self._recovery = Recovery(recovery_folder)
-        self._kept = Version.of(session.project)
-        self._saved: Version | None = self._kept
+        self._kept = Stamp.of(session.project)
+        self._saved: Stamp | None = self._kept
         self._keeping: Task | None = None
         self._can_keep = True
         # The openings and saves that the user is waiting for.
@@ -118,7 +118,7 @@ class Document(QObject):
         """Gives up the open project, with its unsaved work, for this one."""
         self._in_background(partial(_let_go, self._file, self._recovery))
         self._file, self._recovery = file, recovery or Recovery(self._folder)
-        self._kept = Version.of(project)
+        self._kept = Stamp.of(project)
         self._saved = self._kept if saved else None
         self._session.path = file.path if file else None
         self._session.reset(project)
@@ -128,7 +128,7 @@ class Document(QObject):
 
     def mark_saved(self) -> None:
         """For a project that can be had again, and so is not worth asking about."""
-        self._saved = Version.of(self._session.project)
+        self._saved = Stamp.of(self._session.project)
         self._keep()
 
     def save(self, path: Path | None, then: Callable[[], object], failed: Failed) -> None:
@@ -150,7 +150,7 @@ class Document(QObject):
         def done(_: None) -> None:
             if self._file and self._file is not file:
                 self._in_background(self._file.close)
-            self._file, self._saved, self._session.path = file, Version.of(project), file.path
+            self._file, self._saved, self._session.path = file, Stamp.of(project), file.path
             self._keep()
             then()
 
@@ -180,7 +180,7 @@ class Document(QObject):
 
     def _keep(self) -> None:
         project = self._session.project
-        self._kept = Version.of(project)
+        self._kept = Stamp.of(project)
         if self._keeping:
             self._keeping.cancel()
         keep = partial(self._recovery.keep, project, self._file)

@@ -15,10 +15,12 @@ from hierapp.gui.questions import ask, choose_files
 from hierapp.gui.session import Notice, Session
 from hierapp.io.bundle import SUFFIX, Damaged, ProjectFile
 from hierapp.io.bundle.awaited import Unread
+from hierapp.io.ontology import cell_ontology
 from hierapp.io.recovery import Recovery
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
+from hierapp.model.tallies import own_sizes
 
 PROJECT_FILTER = f"hierapp projects (*{SUFFIX})"
 MOST_RECENT = 8
@@ -165,6 +167,13 @@ class Files(QObject):
     ) -> None:
         """The open project stays until the other has been read."""
 
+        def prepare(progress: Progress) -> tuple[Project, ProjectFile | None]:
+            project, file = read(progress)
+            # Both are remembered, and would otherwise hold up the window as it first shows them.
+            own_sizes(project)
+            cell_ontology()
+            return project, file
+
         def start() -> None:
             given_up = self._session.project.history
 
@@ -177,7 +186,7 @@ class Files(QObject):
                         loaded[1].close()
                     self._replace_with(read, recovery)
 
-            self.document.perform(read, arrive, self._not_opened)
+            self.document.perform(prepare, arrive, self._not_opened)
 
         self.leave(start)
 
