@@ -77,6 +77,7 @@ def gesture(path, name):
             before, start = canvas.image, time.perf_counter()
             change(frame)
             _until(lambda before=before: canvas.image is not before and canvas.image is not None)
+            QApplication.processEvents()
             times.append(time.perf_counter() - start)
             _until(lambda: not panel.picture.session.busy)
         moving = f"at most {MOST_AT_ONCE:,} cells are drawn until the view rests"

@@ -20,6 +20,7 @@ from hierapp.model.history import recorded
 from hierapp.model.merge import merge, with_layouts_of
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
+from hierapp.model.tallies import own_sizes
 
 T = TypeVar("T")
 
@@ -189,7 +190,7 @@ class Session(QObject):
     def _start_job(self) -> None:
         if self.jobs and self.task is None:
             start = self.project
-            work = partial(self.jobs[0].work, start)
+            work = partial(_tallied, self.jobs[0], start)
             self.task = self._engine.submit(Task(work, partial(self._land, start), self._abandon))
         self.jobs_changed.emit()
 
@@ -217,6 +218,12 @@ class Session(QObject):
         self.jobs.popleft()
         self.task = None
         self._start_job()
+
+
+def _tallied(job: Job, start: Project, progress: Progress) -> Project:
+    """Counting the result's cells here spares the window's thread most of that work."""
+    own_sizes(result := job.work(start, progress))
+    return result
 
 
 class _Step(QUndoCommand):

@@ -147,12 +147,11 @@ def gene_values(project: Project, gene: str, progress: Progress = SILENT) -> dic
         dataset = project.datasets[name]
         if (counts := dataset.counts) and gene in dataset.genes:
             column, read = dataset.genes.index(gene), _genes_read.setdefault(counts, {})
-            if column not in read:
-                pieces = counts.mapped(partial(_log_expression, column), part)
-                read[column] = np.concatenate(list(pieces))
-            values[name] = read[column] = read.pop(column)
-            if len(read) > GENES_KEPT:
-                del read[next(iter(read))]
+            if (found := read.pop(column, None)) is None:
+                found = np.concatenate([*counts.mapped(partial(_log_expression, column), part)])
+            values[name] = read[column] = found
+            for earlier in list(read)[:-GENES_KEPT]:
+                read.pop(earlier, None)
     return values
 
 

@@ -125,10 +125,11 @@ def _by_node(project: Project, progress: Progress) -> dict[str, Profiles]:
     for name, part in progress.split(placed(project)):
         if source := _source(project, name):
             nodes, kept = typed_nodes(project, name), _profiled.get(source)
-            if kept is None or (codes := kept.regrouping(nodes)) is None:
+            if kept and (codes := kept.regrouping(nodes)) is not None:
+                found[name] = replace(kept.profiles(source, part), codes=codes)
+            else:
                 kept = _profiled[source] = Profiler(nodes)
-                codes = kept.regrouping(nodes)
-            found[name] = replace(kept.profiles(source, part), codes=codes)
+                found[name] = kept.profiles(source, part)
     return found
 
 

@@ -56,7 +56,8 @@ def test_a_difference_between_datasets_is_never_a_marker(project):
 def test_dots_and_violins_show_the_true_means_and_follow_a_relabelling(project):
     nk = node(project, "NK cell")
     after = edits.relabel_cells(project, {"fine": truly(project, "fine", "CD8 T")}, nk)
-    for version in (project, after):
+    merged = edits.merge(project, [node(project, "CD8 T")], nk)
+    for version in (project, merged, project, after):
         cells = cells_below(version, [nk])
         truth = np.vstack([logged(project, name, at) for name, at in cells.items()])[:, 6]
         found = dots(version, [nk, node(project, "CD4 T")], 1, ["SIM7"])

@@ -28,6 +28,8 @@ from hierapp.gui.embedding.scene import Pane
 from hierapp.gui.engine import Task
 
 REACH_PIXELS = 7
+# So few selected cells would be lost among the others, or under a name.
+MOST_RINGED = 100
 # The view stays between these many times the size of the whole cloud.
 CLOSEST, FARTHEST = 1e-3, 4
 PAN_KEYS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0)}
@@ -47,6 +49,13 @@ def paint_pane(
 ) -> None:
     painter.drawImage(frame, dots)
     paint_names(painter, pane.names, onto(view, frame), frame, roles)
+    if 0 < pane.dots.selected <= MOST_RINGED:
+        painter.setPen(QPen(QColor(roles.accent), 1.5))
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        last = slice(-pane.dots.selected, None)
+        for x, y in zip(pane.dots.x[last].tolist(), pane.dots.y[last].tolist(), strict=True):
+            if frame.contains(centre := onto(view, frame).map(QPointF(x, y))):
+                painter.drawEllipse(centre, 5, 5)
     room = frame.adjusted(6, 3, -6, 0)
     text = painter.fontMetrics().elidedText(
         pane.title, Qt.TextElideMode.ElideRight, int(room.width())
@@ -200,7 +209,7 @@ class Canvas(QWidget):
 
     def _show_image(self, image: QImage) -> None:
         self.image = image
-        self.repaint()
+        self.update()
 
     def _stop_drawing(self) -> None:
         self._at_rest.stop()

@@ -4,23 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
 from hierapp.gui.embedding.cloud import Cloud
+from hierapp.gui.evidence.outcomes import NOVEL, Outcomes
 from hierapp.gui.text import natural
 from hierapp.gui.theme import DARK, LIGHT, Roles
-from hierapp.model.annotation import Status
-from hierapp.model.colours import LEADING, distinct_colours, node_colours
+from hierapp.model.colours import LEADING, distinct_colours
 from hierapp.model.project import Project
-from hierapp.model.tallies import typed_nodes
 
 TYPE, DATASET, STATUS, GENE = "Cell type", "Dataset", "Status", "Gene"
 CONFIDENCE, NOVELTY = "Confidence", "Novelty"
 # Kinds of choice that name one of a dataset's own fields.
 COLUMN, MEASURE, ANTIBODY = "columns", "measures", "antibodies"
-NOVEL = "Not in reference"
 # Pairs of colours for the dark and light themes: for what must stand out, and for what is absent.
 INK, FAINT = (DARK.text, LIGHT.text), (DARK.border, LIGHT.border)
 VIRIDIS = ["#481d6f", "#404688", "#31688e", "#24878e", "#21a585", "#4cc26c", "#95d840", "#ece51b"]
@@ -109,7 +107,8 @@ def colour(project: Project, cloud: Cloud, choice: Choice) -> Colouring:
     if choice.kind in (CONFIDENCE, NOVELTY):
         field = choice.kind.lower()
         values = cloud.gather(lambda name: getattr(annotated(name), field, None), np.nan)
-        scale = (0, 1) if choice.kind == CONFIDENCE else None
+        # Novelty's usual threshold is then in the middle.
+        scale = (0, 1 if choice.kind == CONFIDENCE else 2)
         return shaded(choice.kind, values, "Not annotated", scale)
     fields = {
         name: field
@@ -129,25 +128,13 @@ def colour(project: Project, cloud: Cloud, choice: Choice) -> Colouring:
     return _named(choice.field, cloud.gather(recoded.get, -1), texts)
 
 
-def by_type(project: Project, cloud: Cloud) -> Colouring:
-    """One entry for each node in the tree's order, then one for novel cells."""
-    tree, colours = project.tree, node_colours(project.tree)
-    order = list(tree.subtree())
-    code = np.full(tree.next_id + 1, -1, np.int32)
-    code[order] = np.arange(len(order))
-    entries = [Entry(tree[node].name, colours[node], node=node) for node in order]
-    codes = cloud.gather(partial(_type_codes, project, code), -1)
-    return _with_missing(TYPE, codes, [*entries, Entry(NOVEL, *INK)], "No label")
-
-
-def down_to(project: Project, types: Colouring, depth: int) -> Colouring:
-    """Types below `depth` take their ancestor's entry."""
-    code = {entry.node: index for index, entry in enumerate(types.entries)}
-    lifted = [
-        index if entry.node is None else code[project.tree.path(entry.node)[: depth + 1][-1]]
-        for index, entry in enumerate(types.entries)
-    ]
-    return Colouring(TYPE, np.array(lifted, np.int32).take(types.codes), types.entries)
+def by_type(project: Project, cloud: Cloud, depth: int | None = None) -> Colouring:
+    """Named and counted as in the other figures. Types below `depth` count as their ancestor."""
+    tree = project.tree
+    ends = [node for node in tree.subtree() if len(tree.path(node)) <= depth + 1] if depth else None
+    outcomes = Outcomes(project, ends)
+    entries = tuple(Entry(k.name, k.ink(DARK), k.ink(LIGHT), k.node) for k in outcomes.kinds)
+    return Colouring(TYPE, cloud.gather(outcomes.of, len(entries) - 1), entries)
 
 
 def shaded(
@@ -166,13 +153,6 @@ def _scale(values: np.ndarray) -> tuple[float, float]:
     low = float(values.min()) if len(values) else 0.0
     above = values[values > low][:100_000]
     return low, float(np.quantile(above, 0.99)) if len(above) else low + 1
-
-
-def _type_codes(project: Project, code: np.ndarray, name: str) -> np.ndarray:
-    codes = code.take(typed_nodes(project, name))
-    if annotation := project.annotations.get(name):
-        codes[(annotation.status == Status.NOVEL) & (codes < 0)] = len(project.tree)
-    return codes
 
 
 def _named(title: str, codes: np.ndarray, names: Sequence[str]) -> Colouring:

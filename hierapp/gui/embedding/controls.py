@@ -39,7 +39,8 @@ class Chooser(QComboBox):
 
 class GeneBox(QLineEdit):
     def __init__(self, picture: Picture) -> None:
-        super().__init__(placeholderText="Gene name")
+        super().__init__(placeholderText="Name")
+        self.setAccessibleName("Gene name")
         self._picture = picture
         self._names = QStringListModel(self)
         completer = QCompleter(self._names, self)

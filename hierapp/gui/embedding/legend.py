@@ -75,6 +75,7 @@ class Legend(Placeholder):
         self.rows.setHeaderHidden(True)
         self.rows.setRootIsDecorated(False)
         self.rows.setUniformRowHeights(True)
+        self.rows.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.rows.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.rows.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         header = self.rows.header()

@@ -12,7 +12,7 @@ from PySide6.QtGui import QColor, QFont, QPainter, QTransform
 from hierapp.gui.embedding.cloud import Cloud
 from hierapp.gui.embedding.colourings import Colouring
 from hierapp.gui.theme import Roles
-from hierapp.model.tree import Tree
+from hierapp.model.tree import ROOT, Tree
 
 SAMPLED = 60_000
 GRID = 24
@@ -20,7 +20,7 @@ GRID = 24
 LEAST_SHARE, LEAST_COARSE_SHARE = 0.2, 0.9
 WIDEST = 150
 # The share of a pane that names may cover.
-MOST_COVERED = 0.13
+MOST_COVERED = 0.1
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,16 @@ def place_names(cloud: Cloud, points: np.ndarray, types: Colouring, tree: Tree) 
         home = np.argmax(counts**2 / crowds)
         # A branch whose cells mostly have finer types must not be written over one of those.
         coarse = sizes[code] <= 0.6 * in_branch.get(entry.node, 0)
-        if counts[home] >= (LEAST_COARSE_SHARE if coarse else LEAST_SHARE) * crowds[home]:
+        least = (LEAST_COARSE_SHARE if coarse else LEAST_SHARE) * crowds[home]
+        if counts[home] >= least and entry.node != ROOT:
             places = x[own] + 1j * y[own]
             centre = places[squares[own] == home].mean()
             for _ in range(3):
                 gaps = np.abs(places - centre)
                 centre = places[near := gaps <= 1.5 * side].mean()
             radius = 1.4 * float(gaps[near].mean())
-            names.append(Name(entry.name, QPointF(centre.real, centre.imag), radius))
+            text = entry.name if entry.node is None else tree[entry.node].name
+            names.append(Name(text, QPointF(centre.real, centre.imag), radius))
     return names
 
 

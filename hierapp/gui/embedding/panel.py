@@ -163,7 +163,7 @@ class EmbeddingPanel(Placeholder):
     def _tell(self) -> None:
         joint, selected = self.picture.options.joint, self._session.selection.n_cells
         task = self.picture.joint.task if joint else self.arranger.task
-        reading = self.picture.reading
+        reading = self.picture.gene.task
         if self._hovered is not None:
             text = self.picture.scene.describe(self._hovered)
         elif reading:

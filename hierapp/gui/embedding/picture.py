@@ -11,18 +11,21 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from hierapp.gui import theme
+from hierapp.gui.embedding import raster
 from hierapp.gui.embedding.cloud import sources
 from hierapp.gui.embedding.colourings import GENE, Choice, choices
-from hierapp.gui.embedding.joint import JointView
-from hierapp.gui.embedding.raster import MOST_AT_ONCE
+from hierapp.gui.embedding.pending import Pending
 from hierapp.gui.embedding.scene import Gene, Options, Pane, Scene
 from hierapp.gui.engine import Engine, Task
 from hierapp.gui.session import Session
 from hierapp.jobs.cell_evidence import gene_values
+from hierapp.jobs.layout import lay_out_together
 from hierapp.jobs.markers import gene_names
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
 from hierapp.model.scplan import joint_latent
+
+NOTHING = Scene(Project(), {}, Options())
 
 
 class Picture(QObject):
@@ -36,11 +39,12 @@ class Picture(QObject):
     def __init__(self, session: Session, parent: QObject) -> None:
         super().__init__(parent)
         self.session, self.engine = session, Engine(session)
-        self.joint = JointView(session, self)
+        self.joint = Pending[dict[str, np.ndarray]](session, self.refresh)
+        self.gene = Pending[Gene](session, self.refresh)
+        self.project, self.options = session.project, Options()
+        self.scene, self.panes = NOTHING, list[Pane]()
         self.composing: Task | None = None
-        self.reading: Task | None = None
-        self._forget()
-        self.joint.laid_out.connect(self.refresh)
+        self._scene_due = self._panes_due = False
         session.project_replaced.connect(self._forget)
         session.project_changed.connect(self.refresh)
         session.hidden_changed.connect(self.refresh)
@@ -66,7 +70,9 @@ class Picture(QObject):
         """Shows a project that need not be the session's, as while a slider is dragged."""
         self.project, instead = project, None
         if self.options.joint and (latents := joint_latent(project, self.options.joint)):
-            instead = self.joint.places(latents)
+            # Arrays cannot be compared, so their ids decide first.
+            key = [(id(latent), latent) for latent in latents.values()]
+            instead = self.joint.get(key, partial(lay_out_together, latents, 0)) or latents
         else:
             self.options = replace(self.options, joint=None)
         self._parts = sources(project, self.session.hidden, instead)
@@ -75,7 +81,7 @@ class Picture(QObject):
             self.options = replace(self.options, colour=Choice(), muted=frozenset())
         if self.options.split not in offered:
             self.options = replace(self.options, split=None)
-        self._read_gene()
+        self._gene = self._read_gene()
         self._scene_due = True
         self._redraw()
 
@@ -86,7 +92,7 @@ class Picture(QObject):
             return
         compose = self._composition()
         self._scene_due = self._panes_due = False
-        if sum(map(len, self._parts.values())) > MOST_AT_ONCE:
+        if sum(map(len, self._parts.values())) > raster.MOST_AT_ONCE:
             self.composing = self.engine.submit(Task(lambda _: compose(), self._land, self._fail))
         else:
             self._land(compose())
@@ -114,37 +120,20 @@ class Picture(QObject):
         self.composing, self._scene_due = None, True
         self.session.fail(error)
 
-    def _read_gene(self) -> None:
+    def _read_gene(self) -> Gene | None:
         project, choice = self.project, self.options.colour
-        source = [choice, *(project.datasets[name].counts for name in project.embeddings)]
-        if source == self._gene_source:
-            return
-        if self.reading:
-            self.reading.cancel()
-        self._gene_source, self._gene, self.reading = source, None, None
-        if choice.kind == GENE and choice.field:
-            read = partial(_gene, project, choice.field)
-            self.reading = self.session.compute(read, self._receive_gene, self._miss_gene)
-
-    def _receive_gene(self, gene: Gene | None) -> None:
-        self._gene, self.reading = gene, None
-        self.refresh()
-
-    def _miss_gene(self, error: Exception) -> None:
-        self._receive_gene(None)
-        self.session.fail(error)
+        if choice.kind != GENE or not choice.field:
+            self.gene.forget()
+            return None
+        key = [choice, *(project.datasets[name].counts for name in project.embeddings)]
+        return self.gene.get(key, partial(_gene, project, choice.field))
 
     def _forget(self) -> None:
-        if self.composing:
-            self.composing.cancel()
-        self.project, self._parts = Project(), dict[str, np.ndarray]()
-        self.options, self._scene_due, self._panes_due = Options(), False, False
-        self._gene: Gene | None = None
-        self._gene_source: list[object] = []
-        self.scene, self.panes = Scene(self.project, {}, self.options), list[Pane]()
-        self.composing = None
-        self.redrawn.emit()
-        self.changed.emit()
+        """Nothing of the old project is left to be seen while the new one is drawn."""
+        self.engine.cancel_all()
+        self.joint.forget()
+        self.options, self._panes_due = Options(), False
+        self._land((NOTHING, []))
 
 
 def _gene(project: Project, key: str, progress: Progress) -> Gene:

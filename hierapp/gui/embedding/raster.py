@@ -34,19 +34,16 @@ def rasterise(
 ) -> QImage:
     """`ratio` is pixels to a point. Of more than `most` dots in view, a sample is drawn."""
     seen = _in_view(dots.x, dots.y, view)
-    behind, unselected = np.searchsorted(seen, [dots.backdrop, len(dots.x) - dots.selected])
+    behind = np.searchsorted(seen, dots.backdrop)
     # The backdrop counts for less, so that the dots that matter do not shrink for its sake.
     room = (size.width() * size.height() / (len(seen) - 0.7 * behind + 1)) ** 0.5
-    radius = float(np.clip(0.24 * room, 0.5, LARGEST_RADIUS * ratio))
-    # A few selected cells must not be lost among a million.
-    lifted = max(radius, LARGEST_RADIUS * ratio * (len(seen) - unselected + 1) ** -0.15)
-    margin = int(lifted) + 2
+    radius = float(np.clip(0.3 * room, 0.5, LARGEST_RADIUS * ratio))
+    margin = int(radius) + 2
     image = np.zeros((size.height() + 2 * margin, size.width() + 2 * margin), np.uint32)
-    for some, reach in ((seen[:unselected], radius), (seen[unselected:], lifted)):
-        some = some[:: len(some) // most + 1] if most else some
-        columns, rows = _pixels(dots.x.take(some), dots.y.take(some), view, size)
-        centres = (size.height() - 1 + margin - rows) * image.shape[1] + columns + margin
-        _stamp(image, centres, dots.colours.take(some), reach)
+    seen = seen[:: len(seen) // most + 1] if most else seen
+    columns, rows = _pixels(dots.x.take(seen), dots.y.take(seen), view, size)
+    centres = (size.height() - 1 + margin - rows) * image.shape[1] + columns + margin
+    _stamp(image, centres, dots.colours.take(seen), radius)
     whole = QImage(image.data, *image.shape[::-1], QImage.Format.Format_ARGB32)
     return whole.copy(margin, margin, size.width(), size.height())
 

@@ -21,7 +21,7 @@ from hierapp.model.project import Project
 MOST_PANES = 16
 BACKDROP_CELLS = 50_000
 # How much of its colour a cell keeps while others are selected.
-FADED = 0.22
+FADED = 0.2
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Scene:
             else colourings.by_type(project, self.cloud)
         )
         depth = options.depth
-        self._types = colourings.down_to(project, self._finest, depth) if depth else self._finest
+        self._types = colourings.by_type(project, self.cloud, depth) if depth else self._finest
         self.colouring = self._coloured(gene)
         self._contents = list(self._fill_panes())
 
@@ -107,7 +107,7 @@ class Scene:
             layers = layers.cumsum(dtype=np.uint8)
         layers[-1] = 0
         if (selected := self._selected(selection)) is not None:
-            ground = np.array(rgb(roles.canvas))
+            ground = np.mean([rgb(roles.canvas), rgb(roles.border)], axis=0)
             palette = np.concatenate([ground + FADED * (palette - ground), palette])
             layers = np.concatenate([layers, layers + 128])
             codes = codes + selected * np.int32(len(entries))
@@ -120,6 +120,12 @@ class Scene:
             colours[: len(back)] = grey
             x, y = self.cloud.x.take(points), self.cloud.y.take(points)
             dots = Dots(x, y, colours, points, len(back), int(np.count_nonzero(layer >= 128)))
+            if names and dots.selected and not selection.cells:
+                # Selected types are named first, however small they are.
+                own = points[-dots.selected :]
+                first = place_names(self.cloud, own, self._types, self.project.tree)
+                texts = {name.text for name in first}
+                names = [*first, *(name for name in names if name.text not in texts)]
             panes.append(Pane(title, dots, names))
         return panes
 

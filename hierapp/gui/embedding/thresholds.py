@@ -66,6 +66,7 @@ class ThresholdSlider(QSlider):
     def __init__(self, threshold: Threshold, picture: Picture) -> None:
         super().__init__(Qt.Orientation.Horizontal)
         self._threshold, self._picture = threshold, picture
+        self._last: tuple[tuple[Project, int], Project] | None = None
         self.readout = PlainLabel(role="muted")
         self.readout.setFixedWidth(self.fontMetrics().horizontalAdvance("0.00: 100.0% ambiguous"))
         self.setRange(*(round(limit * STEPS_PER_UNIT) for limit in threshold.limits))
@@ -95,7 +96,11 @@ class ThresholdSlider(QSlider):
         self.readout.setText(f"{value}: {share:.1%} {status.name.lower()}")
 
     def _applied(self, project: Project) -> Project:
-        return self._threshold.applied(project, self.value() / STEPS_PER_UNIT)
+        """The very project that was previewed, if it can be: its cells are judged already."""
+        wanted = project, self.value()
+        if self._last is None or self._last[0] != wanted:
+            self._last = wanted, self._threshold.applied(project, self.value() / STEPS_PER_UNIT)
+        return self._last[1]
 
     def _preview(self) -> None:
         if not self.isSliderDown():
@@ -106,6 +111,7 @@ class ThresholdSlider(QSlider):
         self._rest.stop()
         name, value = self._threshold.title.lower(), self.value() / STEPS_PER_UNIT
         self._picture.session.edit(f"Set the {name} threshold to {value:.2f}", self._applied)
+        self._last = None
 
 
 class Thresholds(QWidget):

@@ -26,6 +26,8 @@ from hierapp.model.quality import DETECTED, MITOCHONDRIAL, TOTAL
 from hierapp.model.tallies import cells_below, count, placed
 
 MEASURES = {DOUBLET_SCORE: ".2f", TOTAL: ",.0f", DETECTED: ",.0f", MITOCHONDRIAL: ".1f"}
+# So that they fit beside the novelty on a small screen.
+SHORT_TITLES = {TOTAL: "Counts", DETECTED: "Genes", MITOCHONDRIAL: "Mito %"}
 
 
 class CellTable(LivePanel):
@@ -133,9 +135,9 @@ def columns(project: Project, cells: Cells) -> dict[str, Column]:
     sources = np.repeat(np.arange(len(cells)), [len(at) for at in cells.values()])
     types = [k.name if k.node is None else project.tree[k.node].name for k in outcomes.kinds]
     found = {
-        "Cell": Column(Barcodes(project, cells)),
-        "Dataset": Column(Categories.coded(list(cells), sources)),
-        "Type": Column(Categories.coded(types, joined(outcomes.of))),
+        "Cell": Column(Barcodes(project, cells), widest=110),
+        "Dataset": Column(Categories.coded(list(cells), sources), widest=100),
+        "Type": Column(Categories.coded(types, joined(outcomes.of)), widest=150),
     }
     statuses = Categories.coded([s.name.lower() for s in Status], joined(annotated("status"), -1))
     if statuses.values:
@@ -146,5 +148,5 @@ def columns(project: Project, cells: Cells) -> dict[str, Column]:
         )
     for title, style in MEASURES.items():
         if not np.isnan(values := joined(measured(title))).all():
-            found[title] = Column(values, style)
+            found[SHORT_TITLES.get(title, title)] = Column(values, style, title)
     return found

@@ -28,10 +28,12 @@ from hierapp.model.categories import MISSING, Categories
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
-WIDEST_COLUMN = 280
+ROWS_MEASURED = 200
 # More rows than this are sorted in the background, and their texts read in such lots.
 ROWS_AT_ONCE = 40_000
 TOP = QModelIndex()
+LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
+RIGHT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,7 @@ class Column:
     style: str = ",.0f"
     tip: str = ""
     icon: Callable[[int], QIcon] | None = None
+    widest: int = 280
 
     def text(self, row: int) -> str:
         if isinstance(self.values, Categories):
@@ -81,7 +84,6 @@ class Table(QTableView):
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
         header = self.horizontalHeader()
         header.setHighlightSections(False)
-        header.setResizeContentsPrecision(60)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         header.setSortIndicatorClearable(True)
         self.setSortingEnabled(True)
@@ -94,10 +96,14 @@ class Table(QTableView):
         self._rows.fill(columns)
         header.setStretchLastSection(not isinstance([*columns.values()][-1].values, np.ndarray))
         self.sortByColumn(list(columns).index(title) if title and title in columns else -1, order)
-        for section, name in enumerate(columns):
-            titled = header.fontMetrics().horizontalAdvance(name) + 32
-            wanted = max(self.sizeHintForColumn(section) + 12, titled)
-            self.setColumnWidth(section, min(wanted, WIDEST_COLUMN))
+        width_of, first_rows = (
+            self.fontMetrics().horizontalAdvance,
+            self._rows.order[:ROWS_MEASURED],
+        )
+        for section, (name, column) in enumerate(columns.items()):
+            widest = max(map(width_of, {column.text(row) for row in first_rows}), default=0)
+            wanted = max(widest + (44 if column.icon else 20), width_of(name) + 28)
+            self.setColumnWidth(section, min(wanted, column.widest))
 
     def chosen(self) -> int | None:
         rows = self.selectionModel().selectedRows()
@@ -190,15 +196,12 @@ class _Rows(QAbstractTableModel):
         if way == Qt.Orientation.Vertical or section >= len(self.columns):
             return None
         title, column = list(self.columns.items())[section]
-        shown: dict[int, Any] = {
-            Role.DisplayRole: title,
-            Role.ToolTipRole: tooltip(column.tip),
-            Role.TextAlignmentRole: _alignment(column),
-        }
-        return shown.get(role)
+        if role == Role.DisplayRole:
+            return title
+        if role == Role.ToolTipRole:
+            return tooltip(column.tip)
+        return _alignment(column) if role == Role.TextAlignmentRole else None
 
 
 def _alignment(column: Column) -> Qt.AlignmentFlag:
-    flags = Qt.AlignmentFlag
-    numeric = isinstance(column.values, np.ndarray)
-    return flags.AlignVCenter | (flags.AlignRight if numeric else flags.AlignLeft)
+    return RIGHT if isinstance(column.values, np.ndarray) else LEFT

@@ -6,6 +6,8 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QColor, QImage, QWheelEvent
 from PySide6.QtWidgets import QApplication, QSplitter
 
+from hierapp.gui import theme
+from hierapp.gui.embedding import raster
 from hierapp.gui.embedding.colourings import NOVEL, Choice, choices
 from hierapp.gui.embedding.figure import figure
 from hierapp.gui.embedding.legend import Legend
@@ -104,7 +106,7 @@ def test_hovering_names_a_cell_and_a_click_selects_its_type(panel, session, qtbo
     qtbot.mouseClick(canvas, LEFT, pos=centre)
     assert session.selection.nodes == {node_named(drawn, "Memory B")}
     assert [item.text(0) for item in panel.legend.rows.selectedItems()] == ["Memory B"]
-    assert panel.panes.canvases[0].pane.dots.selected == 80
+    assert (canvas.pane.dots.selected, canvas.pane.names[0].text) == (80, "Memory B")
 
 
 def test_a_click_on_a_novel_cell_selects_its_group(panel, session, qtbot, drawn):
@@ -195,12 +197,46 @@ def test_selected_cells_can_be_excluded_or_removed(panel, session, settle):
     assert not actions["Exclude"].enabled()
     session.select(Selection(cells={FINE: np.arange(30)}))
     actions["Exclude"].run()
-    assert legend(panel)["No label"] == 30
+    assert legend(panel)["No type"] == 30
     # A second click must not take the thirty cells that then come first.
     actions["Remove"].run()
     actions["Remove"].run()
     settle()
     assert len(panel.picture.scene.cloud) == 4470 - 30
+
+
+def test_a_large_cloud_comes_to_the_same_picture_in_the_background(
+    panel, session, qtbot, settle, monkeypatch
+):
+    def shown():
+        panel.picture.set(colour=Choice("Dataset"))
+        panel.picture.set(colour=Choice(), depth=1)
+        session.select(Selection(cells={FINE: np.arange(300)}))
+        panel.panes.fit()
+        settle()
+        return canvas.grab().toImage(), legend(panel)
+
+    canvas = panel.panes.canvases[0]
+    at_once = shown()
+    session.select(Selection())
+    monkeypatch.setattr(raster, "MOST_AT_ONCE", 500)
+    later = shown()
+    qtbot.waitUntil(lambda: canvas.grab().toImage() == at_once[0])
+    assert later[1] == at_once[1]
+    # Until the picture has caught up with an edit, it shows a type that is gone.
+    session.select(Selection())
+    settle()
+    session.edit("Delete", lambda p: edits.delete(p, [node_named(p, "Lymphoid")]))
+    qtbot.mouseClick(canvas, LEFT, pos=centre_of(panel, "NK cell"))
+    assert not session.selection.nodes
+
+
+def test_a_lone_selected_cell_is_ringed(panel, session, drawn):
+    session.select(Selection(cells={FINE: np.array([7])}))
+    canvas = panel.panes.canvases[0]
+    centre = canvas.to_screen().map(QPointF(*drawn.layouts[FINE][7].tolist())).toPoint()
+    around = canvas.grab().toImage().copy(centre.x() - 8, centre.y() - 8, 16, 16)
+    assert QColor(theme.current().accent).rgb() in np.frombuffer(around.constBits(), np.uint32)
 
 
 def test_a_pca_shows_until_the_layout_which_is_no_undo_step(panel, session, settle, drawn):
