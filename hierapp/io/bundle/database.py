@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from hierapp import __version__
 from hierapp.io import writing
-from hierapp.io.bundle.chunks import Chunk, name_of
+from hierapp.io.bundle.chunks import CHUNK_BYTES, Chunk, name_of
 from hierapp.io.bundle.codec import Malformed, require
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
@@ -22,6 +22,8 @@ T = TypeVar("T")
 APPLICATION_ID = int.from_bytes(b"hier")
 FORMAT_VERSION = 1
 MAX_MANIFEST_BYTES = 2**26
+# What does not compress grows a little.
+MAX_CHUNK_BYTES = CHUNK_BYTES + 2**16
 # Another program's save holds the file for about this long at most.
 WAIT_SECONDS = 30
 SCHEMA = (
@@ -63,7 +65,8 @@ class Database:
 
     def chunk(self, name: str) -> bytes:
         require(name.isascii())
-        chunk = self._one("SELECT data FROM chunks WHERE name = ?", bytes, name)
+        within = "SELECT data FROM chunks WHERE name = ? AND length(data) <= ?"
+        chunk = self._one(within, bytes, name, MAX_CHUNK_BYTES)
         require(name_of(chunk) == name)
         return chunk
 

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import tracemalloc
 from contextlib import closing, suppress
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ import zstandard
 
 from hierapp.io import bundle
 from hierapp.io.bundle import checks, chunks
+from hierapp.io.bundle.awaited import Unread
 from hierapp.io.exports.cell_table import write_cell_table
 from hierapp.model.errors import UserError
 from hierapp.model.project import Project
@@ -96,7 +98,7 @@ def test_a_copy_that_was_cut_short_still_has_its_tree(tmp_path):
 def test_random_damage_is_always_noticed_or_harmless(path):
     whole, expected = np.fromfile(path, np.uint8), contents(PROJECT)
     random, outcomes = np.random.default_rng(0), set()
-    for _ in range(400):
+    for hurried in [False, True] * 200:
         damaged = whole.copy()
         # Most of a small file is empty, so aim at what is not, and at the pages' headers.
         start = random.choice([random.choice(np.flatnonzero(whole)), random.integers(100)])
@@ -105,11 +107,11 @@ def test_random_damage_is_always_noticed_or_harmless(path):
         hit[:] = random.integers(0, 256, len(hit))
         damaged[: random.choice([len(whole)] * 5 + [random.integers(len(whole))])].tofile(path)
         try:
-            assert contents(bundle.load(path)) == expected
+            assert contents(bundle.ProjectFile(path, hold=False).load(hurried=hurried)) == expected
             outcomes.add("whole")
         except UserError as error:
             outcomes.add(type(error))
-    assert outcomes == {"whole", bundle.Damaged, UserError}
+    assert outcomes == {"whole", bundle.Damaged, Unread, UserError}
 
 
 def test_a_manifest_with_odd_values_gives_a_usable_project_or_an_error(path):
@@ -168,11 +170,25 @@ def test_files_past_the_limits_are_refused_before_unpacking(path):
     huge = {"type": "|u1", "shape": [10_000, chunks.CHUNK_BYTES], "chunks": [name] * 10_000}
     document["project"]["layouts"][0][1] = huge
     forge(path, document)
-    with pytest.raises(UserError, match="100 times its size"):
-        bundle.load(path)
+    tracemalloc.start()
+    try:
+        with pytest.raises(UserError, match="100 times its size"):
+            bundle.load(path)
+        assert tracemalloc.get_traced_memory()[1] < 20_000_000
+    finally:
+        tracemalloc.stop()
     forge(path, b"[" * 1_000_000)
     with pytest.raises(UserError, match="damaged"):
         bundle.load(path)
+
+
+def test_a_chunk_may_not_be_larger_than_it_says(path):
+    document, pieces = manifest(path), chunks.pack(PROJECT.layouts[STUDY])[1]
+    padded = next(pieces) + bytes(2 * chunks.CHUNK_BYTES)
+    sql(path, "INSERT INTO chunks VALUES (?, ?)", name := chunks.name_of(padded), padded)
+    document["project"]["layouts"][0][1]["chunks"] = [name]
+    forge(path, document)
+    rescue(path, "Lost: the layouts")
 
 
 def test_a_newer_format_is_refused_by_name(path):
