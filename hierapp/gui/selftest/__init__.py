@@ -85,12 +85,10 @@ def journey(window: MainWindow, path: Path) -> Iterator[Check]:
     yield f"{right:.1%} of the coarse labels are refined rightly", bool(right >= 0.9)
     saved = step(lambda: choose(ANNOTATE, SAMPLE))
     yield from mark_annotation(saved)
-    panel = window.workspace.embedding
-    drawn = saved.layouts.keys() == saved.embeddings.keys() and panel.panes.canvases
-    yield (
-        "the cells are laid out and drawn",
-        bool(drawn and any(panel.panes.canvases[0].image.constBits())),
-    )
+    images = [canvas.image for canvas in window.workspace.embedding.panes.canvases if canvas.image]
+    colours = np.unique(np.frombuffer(images[0].constBits(), np.uint32)) if images else ()
+    laid_out = saved.layouts.keys() == saved.embeddings.keys()
+    yield "the cells are laid out, and drawn in colours", laid_out and len(colours) > len(CELLS)
     step(lambda: files.save_to(path))
     yield "the project is saved and closed", not step(files.new).datasets
     yield "it reopens as it was saved", _shows_the_same(saved, step(lambda: files.open(path)))
