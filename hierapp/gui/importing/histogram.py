@@ -15,6 +15,7 @@ from hierapp.gui.text import tooltip
 from hierapp.gui.widgets import PlainLabel
 
 N_BARS = 40
+MOST_DRAWN = 100_000
 AXIS_HEIGHT = 18
 MARGIN = 6
 
@@ -28,7 +29,9 @@ class Histogram(QWidget):
         self.limits = -math.inf, math.inf
         self._to: Callable = np.log1p if logarithmic else np.asarray
         self._back: Callable = np.expm1 if logarithmic else np.asarray
-        self._heights, self._edges = np.histogram(self._to(values), N_BARS)
+        drawn = self._to(values[:: 1 + len(values) // MOST_DRAWN])
+        span = self._to([values.min(), values.max()])
+        self._heights, self._edges = np.histogram(drawn, N_BARS, tuple(span))
         self.median, self._is_upper = float(np.median(values)), False
         self.setCursor(Qt.CursorShape.SplitHCursor)
         self.setToolTip(tooltip("Drag in from either side to leave cells out"))

@@ -52,7 +52,8 @@ class _Chunked:
 
             def inflate(share: int) -> None:
                 for at in range(share, len(starts), WORKERS):
-                    chunks[at] = self._inflated(*stored[at], chunks.shape[1])
+                    skipped, packed = stored[at]
+                    chunks[at] = self._inflated(packed, skipped, chunks.shape[1])
 
             list(in_parallel(inflate, range(WORKERS)))
         else:
@@ -60,7 +61,7 @@ class _Chunked:
                 self._id.read_direct_chunk((start,), out=chunk)
         return numbers[wanted.start - first : wanted.stop - first]
 
-    def _inflated(self, skipped: int, stored: bytes, size: int) -> np.ndarray:
+    def _inflated(self, stored: bytes, skipped: int, size: int) -> np.ndarray:
         applied = [one for at, one in enumerate(self._filters) if not skipped >> at & 1]
         if FILTER_DEFLATE in applied:
             stream = zlib.decompressobj()

@@ -20,8 +20,9 @@ def dense_pieces(array: Any, progress: Progress, cells_first: bool = True) -> Pi
     order = slice(None, None, 1 if cells_first else -1)
     n_cells, n_genes = array.shape[order]
     check_shape(n_cells, n_genes)
-    unchunked = (1, n_genes if cells_first else CELLS_PER_BAND)
-    tall, wide = (getattr(array, "chunks", None) or unchunked)[order]
+    chunks = getattr(array, "chunks", None)
+    unchunked = (1, n_genes) if cells_first else (CELLS_PER_BAND, 1)
+    tall, wide = chunks[order] if chunks else unchunked
     values_per_read = 4 * ENTRIES_PER_BLOCK
     height = max(1, values_per_read // n_genes // tall) * tall
     width = max(1, values_per_read // min(height, n_cells) // wide) * wide

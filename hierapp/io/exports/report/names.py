@@ -91,5 +91,7 @@ def _around(point: QPointF, width: float, height: float) -> Iterator[_Spot]:
 
 
 def _share_under(plate: QRectF, shares: np.ndarray) -> float:
-    left, top, right, bottom = (int(side) // GRAIN for side in plate.getCoords())
+    left, top, right, bottom = (
+        int(side) // GRAIN for side in (plate.left(), plate.top(), plate.right(), plate.bottom())
+    )
     return shares[max(left - 1, 0) : right + 2, max(top - 1, 0) : bottom + 2].sum()
