@@ -129,7 +129,7 @@ def _candidates() -> tuple[tuple[str, ...], np.ndarray]:
     levels = [f"{level:02x}" for level in range(15, 256, 20)]
     grid = tuple(f"#{red}{green}{blue}" for red in levels for green in levels for blue in levels)
     lightness, a, b = appearance(grid)[0].T
-    usable = (np.abs(lightness - 0.68) < 0.17) & (np.abs(np.hypot(a, b) - 0.13) < 0.055)
+    usable = (np.abs(lightness - 0.71) < 0.14) & (np.abs(np.hypot(a, b) - 0.13) < 0.055)
     shuffled = np.random.default_rng(0).permutation(np.flatnonzero(usable))
     colours = LEADING + tuple(grid[index] for index in shuffled)
     return colours, appearance(colours)

@@ -114,6 +114,7 @@ def _are_rows(rows: np.ndarray, n_cells: int) -> bool:
 def _is_whole(tree: Tree) -> bool:
     return (
         ROOT in tree
-        and all(n.parent is None if n.id == ROOT else n.parent in tree for n in tree.nodes)
+        and all(n.id == ROOT if n.parent is None else n.parent in tree for n in tree.nodes)
+        and tree[ROOT].parent is None
         and len(list(tree.subtree())) == len(tree)
     )

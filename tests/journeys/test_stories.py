@@ -7,6 +7,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton, QTabBar, QToolButton
 
+from hierapp.gui.evidence.history import BEGINNING
 from hierapp.jobs.annotate import annotate
 from hierapp.jobs.example import CELLS, COARSE, SAMPLE, UNSEEN_TYPE
 from hierapp.model.annotation import Status
@@ -130,8 +131,13 @@ def test_a_misplaced_type_is_found_dragged_home_and_saved(
     assert session.project.tree == curated.tree
     assert np.array_equal(session.project.cell_nodes(SAMPLE), curated.cell_nodes(SAMPLE))
     steps = [row["What"] for row in rows(user.look_at("History").events)]
-    assert steps[-1] == 'Move "Memory B" under "B cell"'
-    assert len(steps) == 3
+    assert steps[2:] == ['Move "Memory B" under "B cell"', BEGINNING]
+    click_row(window.panels["History"].events, 3)
+    changes = rows(user.look_at("History").changes)
+    assert [(row["Change"], row["Of"]) for row in changes] == [
+        ("Moved", "Switched B"),
+        ("Renamed", "Switched B"),
+    ]
 
 
 def test_a_novel_group_becomes_a_type_that_the_next_sample_is_given(user, session, built):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hierapp.io import bundle
-from hierapp.jobs.removal import remove_sample
+from hierapp.jobs.removal import remove_cells, remove_sample
 from hierapp.model import edits
 from hierapp.model.comparison import compare
 from hierapp.model.errors import UserError
@@ -77,8 +77,8 @@ def test_a_removed_sample_is_named_nowhere_in_the_file(project, tmp_path):
     assert held.count(b"MRN 4471") == held.count(b"MRN 44712") == 3
 
 
-def test_a_removed_sample_leaves_no_share_in_its_datasets_averages(project):
-    after = remove_sample(project, "fine", "Donor 1")
+def test_removed_cells_leave_no_share_in_their_datasets_averages(project):
+    after = remove_cells(remove_sample(project, "fine", "Donor 1"), {"fine": np.arange(5)})
     rest = after.datasets["fine"]
     alone = summarise(rest.counts, rest.labels().codes, 0, SILENT)
     assert np.allclose(after.embeddings["fine"].summary.means, alone.means)

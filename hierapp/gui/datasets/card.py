@@ -81,7 +81,7 @@ class Card(QFrame):
         body, footing = QVBoxLayout(), QHBoxLayout()
         body.setContentsMargins(5, 0, 3, 0)
         action = self._next_step()
-        if action or name in project.annotations or tone != "muted":
+        if action or name in project.annotations or tone != "muted" or dataset.simulated:
             body.addWidget(self.facts)
             footing.addWidget(self.state, stretch=1)
         else:

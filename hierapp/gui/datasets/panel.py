@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import QSize, Qt, QTimer
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QFrame, QScrollArea, QVBoxLayout, QWidget
 
 from hierapp.gui.actions import Action
@@ -15,14 +15,12 @@ from hierapp.gui.session import Session
 from hierapp.gui.tree.cards import dataset_letters
 from hierapp.gui.widgets import Placeholder, push_button
 
-LAYOUT_MILLISECONDS = 30
-
 
 class DatasetPanel(Placeholder):
     def __init__(self, session: Session, add_data: Action) -> None:
         whole, scroller, sheet = QWidget(), QScrollArea(), QFrame()
         super().__init__(whole, "database-outline", "Drop files here, or add them.", add_data)
-        self._session, self._scroller = session, scroller
+        self._session, self._scroller, self._sheet = session, scroller, sheet
         self.cards: dict[str, Card] = {}
         self._shown: dict[str, object] = {}
         self._unfolded: set[str] = set()
@@ -85,10 +83,11 @@ class DatasetPanel(Placeholder):
         self._reveal(name)
 
     def _reveal(self, name: str) -> None:
-        """Once the cards have been laid out, which takes a pass through the event loop."""
-        card = self.cards[name]
-        QTimer.singleShot(LAYOUT_MILLISECONDS, card, partial(self._scroll_to, card))
-
-    def _scroll_to(self, card: Card) -> None:
-        for edge in (card.geometry().bottom(), card.y()):
+        """Lays the cards out now, since Qt would take several turns of its event loop."""
+        for card in self.cards.values():
+            card.show()
+        self._column.activate()
+        sheet, place = self._sheet, self.cards[name]
+        sheet.resize(sheet.width(), max(sheet.height(), sheet.sizeHint().height()))
+        for edge in (place.geometry().bottom(), place.y()):
             self._scroller.ensureVisible(0, edge, 0, 4)

@@ -206,7 +206,9 @@ class EmbeddingPanel(Placeholder):
                 for name in selection.cells
             ):
                 raise UserError("The dataset has changed meanwhile. Select the cells again.")
-            return edits.remove_cells(project, selection.cells, progress)
+            from hierapp.jobs.removal import remove_cells
+
+            return remove_cells(project, selection.cells, progress)
 
         self._session.run(f"Remove {counted(selection.n_cells, 'cell')}", job)
 

@@ -82,7 +82,7 @@ class Sankey:
 
         sheet.note(QRectF(0, 2, x_from, LINE), self._column, RIGHT)
         sheet.note(QRectF(x_to, 2, size.width() - x_to, LINE), "Cell type")
-        if unnamed := sum(np.count_nonzero(_slots(s, height) == 0) for s in (outgoing, incoming)):
+        if unnamed := sum(int(np.sum(_slots(s, height) == 0)) for s in (outgoing, incoming)):
             hint = f"Hover or enlarge for the names of {counted(unnamed, 'thin bar')}"
             sheet.note(QRectF(x_from + 8, 2, x_to - x_from - 16, LINE), hint, CENTRE)
         lefts = zip(self._left, sources, outgoing, _slots(outgoing, height), strict=True)

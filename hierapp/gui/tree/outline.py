@@ -25,7 +25,7 @@ def spans(cards: Mapping[int, Card], room: float) -> Spans:
     wanted = {n: width_of(_title(card), TEXT_SIZE) + INSET + PADDING for n, card in cards.items()}
     room -= 2 * MARGIN
     for most in FORK_WIDTHS:
-        most_of_leaf = max(most * 2, room / 4)
+        most_of_leaf = max(most * 3, room / 4)
         widths = {n: min(wanted[n], most if _forks(c) else most_of_leaf) for n, c in cards.items()}
         lefts, depths = dict.fromkeys(cards, 0.0), dict.fromkeys(cards, 0)
         for node, card in cards.items():

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMenu, QPushButton
 from hierapp.gui.datasets.job_dialog import JobDialog
 from hierapp.jobs.example import COARSE, FINE, LATER, MEDIUM, SAMPLE
 from hierapp.model import edits
+from hierapp.model.colours import node_colours
 from hierapp.model.project import Project
 from hierapp.model.reference import Matches
 from hierapp.model.tree import Label
@@ -44,6 +45,7 @@ def test_an_edit_outdates_a_sample_and_update_keeps_its_thresholds(cards, sessio
 
 
 def test_an_added_dataset_lands_without_moving_the_others(window, cards, session, settle, press):
+    colours = node_colours(session.project.tree)
     before = session.project.layouts
     press(cards[LATER], "Add to reference")
     press(window.findChild(JobDialog), "Add to reference")
@@ -52,6 +54,7 @@ def test_an_added_dataset_lands_without_moving_the_others(window, cards, session
     assert all(session.project.layouts[name] is layout for name, layout in before.items())
     assert LATER in session.project.layouts
     assert session.undo_stack.count() == 1
+    assert colours.items() < node_colours(session.project.tree).items()
 
 
 def test_refine_gives_coarse_cells_finer_types(window, cards, session, settle, press):
