@@ -1,6 +1,6 @@
 """hierapp's side of the window's rows: the real window, driven as a user drives it.
 
-Unlike the other modules here, this is never imported by the peers' Python.
+The peers' Python never imports this module, so it may import hierapp at the top.
 """
 
 import time
@@ -107,8 +107,8 @@ def curating(path):
         watch.time("gene", partial(panel.picture.set, colour=Choice(GENE, first.genes[0])))
         watch.time("split", partial(panel.picture.set, split=COLOURINGS[0]))
         panel.picture.set(colour=Choice(), split=None)
-        for title, dock in window.docks.items():
-            watch.time("panels", dock.raise_, title)
+        for dock in window.docks.values():
+            watch.time("panels", dock.raise_)
         window.docks["Cells"].raise_()
         for column in (0, 3):
             by = column, Qt.SortOrder.DescendingOrder
@@ -146,7 +146,7 @@ class Watch(QTimer):
         self._session.reported.connect(lambda told: self._problems.extend([told] * told.problem))
         self.timeout.connect(self._tick)
 
-    def time(self, kind, begin, detail=""):
+    def time(self, kind, begin):
         _settle(self._session)
         self._kind, self._last = kind, (start := time.perf_counter())
         self.start()
@@ -154,7 +154,7 @@ class Watch(QTimer):
         _settle(self._session)
         self.stop()
         self.took[kind] = time.perf_counter() - start
-        assert not self._problems, (kind, detail, self._problems)
+        assert not self._problems, (kind, self._problems)
 
     def result(self):
         each = ", ".join(f"{kind} {1000 * gap:.0f}" for kind, gap in self.gaps.items())

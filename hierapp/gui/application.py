@@ -12,7 +12,6 @@ from PySide6.QtWidgets import QApplication
 
 from hierapp import __version__
 from hierapp.gui import theme
-from hierapp.gui.preloading import preload_when_imported
 from hierapp.gui.session import Session
 from hierapp.gui.window import MainWindow
 
@@ -28,7 +27,6 @@ class Application(QApplication):
         self.setDesktopFileName("hierapp")
         # A busy engine then keeps the window waiting for a millisecond at a time, not five.
         sys.setswitchinterval(0.001)
-        preload_when_imported()
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QFileOpenEvent):

@@ -15,6 +15,7 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from hierapp.gui.actions import Action
 from hierapp.gui.engine import Collector, Engine, Task
+from hierapp.gui.preloading import load_torchs_library
 from hierapp.model.errors import UserError
 from hierapp.model.history import recorded
 from hierapp.model.merge import merge, with_layouts_of
@@ -190,7 +191,7 @@ class Session(QObject):
     def _start_job(self) -> None:
         if self.jobs and self.task is None:
             start = self.project
-            work = partial(_tallied, self.jobs[0], start)
+            work = partial(_perform, self.jobs[0], start)
             self.task = self._engine.submit(Task(work, partial(self._land, start), self._abandon))
         self.jobs_changed.emit()
 
@@ -220,8 +221,9 @@ class Session(QObject):
         self._start_job()
 
 
-def _tallied(job: Job, start: Project, progress: Progress) -> Project:
-    """Counting the result's cells here spares the window's thread most of that work."""
+def _perform(job: Job, start: Project, progress: Progress) -> Project:
+    load_torchs_library()
+    # Counting the result's cells here spares the window's thread most of that work.
     own_sizes(result := job.work(start, progress))
     return result
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from time import sleep
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
@@ -11,6 +12,7 @@ from hierapp.gui.engine import Engine, Task
 from hierapp.gui.session import Session
 from hierapp.jobs.layout import lay_out, undrawn
 from hierapp.model.merge import with_layouts_of
+from hierapp.model.progress import Progress
 from hierapp.model.project import Project
 
 
@@ -37,7 +39,8 @@ class Arranger(QObject):
             self.task.cancel()
         self.task = None
         if inputs:
-            self.task = self._engine.submit(Task(partial(lay_out, project), self._land, self._fail))
+            work = partial(_lay_out_soon, project)
+            self.task = self._engine.submit(Task(work, self._land, self._fail))
         self.changed.emit()
 
     def _land(self, drawn: Project) -> None:
@@ -49,3 +52,9 @@ class Arranger(QObject):
         self.task = None
         self.changed.emit()
         self._session.fail(error)
+
+
+def _lay_out_soon(project: Project, progress: Progress) -> Project:
+    """A job has just ended, and the window gets the cores first, to show its result."""
+    sleep(0.15)
+    return lay_out(project, progress)
