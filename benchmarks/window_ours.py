@@ -79,7 +79,7 @@ def gesture(path, name):
             _until(lambda before=before: canvas.image is not before and canvas.image is not None)
             QApplication.processEvents()
             times.append(time.perf_counter() - start)
-            _until(lambda: not panel.picture.session.busy)
+            _until(lambda: not panel.picture.engine.busy)
         moving = f"at most {MOST_AT_ONCE:,} cells are drawn until the view rests"
         quality = moving if name in ("pan", "zoom") else "every cell drawn"
         return {"seconds": float(np.median(times)), "quality": quality}
