@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.harness import Bench
 
 # Each is a module here whose `rows(bench)` yields its rows.
-GROUPS = ("building", "annotating", "atlas", "layout", "markers", "window", "scale")
+GROUPS = ("building", "models", "atlas", "layout", "markers", "window", "scale")
 
 
 def main():

@@ -77,6 +77,13 @@ def measured(*command):
     return Run(seconds, usage.ru_maxrss / 1e6)
 
 
+def mend_scanpy():
+    """scanpy 1.11 calls a method that what newer versions of pynndescent return does not have."""
+    from scipy import sparse
+
+    sparse.csr_array.getnnz = sparse.csr_matrix.getnnz
+
+
 def _called(python, function, arguments):
     with tempfile.NamedTemporaryFile("r") as reply:
         call = json.dumps([function.__module__, function.__name__, *arguments], default=str)

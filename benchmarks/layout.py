@@ -5,7 +5,7 @@ import time
 import numpy as np
 
 from benchmarks import inputs
-from benchmarks.harness import Row
+from benchmarks.harness import Row, mend_scanpy
 
 NEIGHBOURS = 15
 JUDGED = 2000
@@ -37,7 +37,6 @@ def hierapps(path, cells):
 
 def scanpys(cells):
     import scanpy
-    from scipy import sparse
 
     def draw(latent):
         data = scanpy.AnnData(latent)
@@ -47,8 +46,7 @@ def scanpys(cells):
 
     latent = np.load(cells)["latent"].astype(np.float32)
     scanpy.settings.n_jobs = -1
-    # scanpy 1.11 calls this on what newer versions of pynndescent return.
-    sparse.csr_array.getnnz = sparse.csr_matrix.getnnz
+    mend_scanpy()
     # Enough cells that it compiles its approximate search too.
     draw(latent[:10_001])
     start = time.perf_counter()

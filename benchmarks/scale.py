@@ -1,0 +1,66 @@
+"""Each step at 100,000 cells and at a million, in one process that keeps everything open."""
+
+import json
+import resource
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks import inputs, quality
+from benchmarks.harness import Row, Run
+
+SIZES = 100_000, 1_000_000
+
+
+def rows(bench):
+    small, large = (_steps(bench, size) for size in SIZES)
+    for step, run in large.items():
+        growth = f"{run.seconds / small[step].seconds:.1f} times its {small[step].seconds:.3g} s"
+        said = "; ".join(filter(None, [f"{growth} at a tenth", run.quality]))
+        yield Row(f"{step}, {bench.cells(SIZES[1]):,} cells", replace(run, quality=said))
+
+
+def _steps(bench, size):
+    files, sample = inputs.studies(bench, size), inputs.sample(bench, size)
+    record = bench.folder / "steps.json"
+    bench.ours(every_step, files, sample, inputs.project_path(bench, size), record)
+    return {step: Run(*figures) for step, figures in json.loads(record.read_text()).items()}
+
+
+def every_step(files, sample, saved, record):
+    """Memory is the peak so far. The reference and the sample each have this many cells."""
+    from hierapp.io import bundle
+    from hierapp.io.reading import read_dataset
+    from hierapp.jobs.annotate import annotate
+    from hierapp.jobs.build import build
+    from hierapp.jobs.refine import refine
+    from hierapp.model.columns import choose_columns
+    from hierapp.model.project import Project
+    from hierapp.model.settings import AnnotateSettings, BuildSettings
+
+    steps = {}
+
+    def timed(step, work, *arguments):
+        start = time.perf_counter()
+        result = work(*arguments)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+        steps[step] = [time.perf_counter() - start, peak]
+        return result
+
+    def read(paths, labels):
+        datasets = (choose_columns(read_dataset(Path(path)), labels, "batch") for path in paths)
+        return {dataset.name: dataset for dataset in datasets}
+
+    project = Project(timed("Import", read, files, "cell_type"))
+    project = timed("Build", build, project, list(project.datasets), BuildSettings())
+    project = timed("Refine", refine, project, list(project.labels), AnnotateSettings())
+    Path(saved).unlink(missing_ok=True)
+    timed("Save", bundle.save, project, saved)
+    del project
+    project = timed("Reopen", bundle.load, saved)
+    ((name, dataset),) = read([sample], "").items()
+    project = timed("Annotate", annotate, project.with_dataset(dataset), [name], AnnotateSettings())
+    names = {node.id: node.name for node in project.tree.nodes}
+    called = [names[node] for node in project.annotations[name].best_leaf.tolist()]
+    steps["Annotate"].append(quality.of_labels(called, sample))
+    Path(record).write_text(json.dumps(steps))
