@@ -131,7 +131,7 @@ def _run(arguments: argparse.Namespace) -> None:
 
     from hierapp.io import bundle
     from hierapp.io.exports.cell_table import write_cell_table
-    from hierapp.io.writing import check_outputs
+    from hierapp.io.writing import check_outputs, located
     from hierapp.model.history import recorded
     from hierapp.model.project import Project
 
@@ -143,15 +143,19 @@ def _run(arguments: argparse.Namespace) -> None:
     check_outputs(list(filter(None, [arguments.output, arguments.csv, arguments.report])), inputs)
     check_outputs(list(filter(None, [arguments.csv])), projects)
     with progress_bar() as progress:
-        project = Project()
+        project, source = Project(), None
         if arguments.project:
-            project = bundle.load(arguments.project, progress.part(0, 0.05, "Opening the project"))
+            source = bundle.ProjectFile(arguments.project, hold=False)
+            project = source.load(progress.part(0, 0.05, "Opening the project"), hurried=True)
             project.require_reference()
         start = project
         project, names = _with_files(project, arguments, progress.part(0.05, 0.15))
         project = _worked(project, names, arguments, progress.part(0.15, 0.9))
         project = recorded(start, project, f"{arguments.command.capitalize()} ({', '.join(names)})")
-        if arguments.output:
+        if source and arguments.output and located(arguments.output) == source.path:
+            # Refused if a window has saved it meanwhile.
+            source.save(project, progress.part(0.9, 0.93, "Saving"))
+        elif arguments.output:
             bundle.save(project, arguments.output, progress.part(0.9, 0.93, "Saving"))
         if arguments.csv:
             write_cell_table(project, names, arguments.csv, progress.part(0.93, 0.96, "Writing"))

@@ -8,6 +8,7 @@ from dataclasses import replace
 from hierapp.jobs.embedding import train_reference
 from hierapp.jobs.matching import in_content_order, match
 from hierapp.jobs.model_inputs import lined_up
+from hierapp.jobs.room import require_room
 from hierapp.model.categories import Categories
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
@@ -30,7 +31,14 @@ def build(
 def labels_to_build_from(project: Project, names: Sequence[str]) -> dict[str, Categories]:
     if not names:
         raise UserError("Choose at least one labelled dataset to build from.")
-    return {name: current_labels(project, name) for name in in_content_order(project, names)}
+    require_room(project, names)
+    labels = {name: current_labels(project, name) for name in in_content_order(project, names)}
+    if len(texts := {text for own in labels.values() for text in own.values}) == 1:
+        raise UserError(
+            f'Every labelled cell of {" and ".join(labels)} is "{texts.pop()}", and a reference '
+            "needs at least two types. Choose the column with the cell types, or add a dataset."
+        )
+    return labels
 
 
 def founded(

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,16 @@ from hierapp.science.classifying.sample import panel_for
 MISLABELLED_BELOW = 0.05
 
 
+class _ByGenes(NamedTuple):
+    """What the combined classifier says of a dataset."""
+
+    calls: Calls
+    # Where each mislabelled cell belongs, or NO_NODE.
+    elsewhere: np.ndarray
+    empty: np.ndarray
+    clusters: Clusters
+
+
 def annotations_of(
     project: Project,
     names: Sequence[str],
@@ -31,37 +42,37 @@ def annotations_of(
     settings: AnnotateSettings,
     progress: Progress,
 ) -> dict[str, Annotation]:
-    trained = {}
+    """Whatever the classifier, the genes describe novel groups and point out wrong labels."""
+    share = 1 if settings.method == "combined" else 0.2
+    by_genes = {
+        name: _by_genes(project, name, known, settings.seed, part)
+        for name, part in progress.part(0, share).split(names)
+    }
+    calls, joint = {name: said.calls for name, said in by_genes.items()}, {}
     if settings.method == "scplan":
-        trained = scplan.run(project, names, known, settings.seed, progress.part(0, 0.85))
-        progress = progress.part(0.85, 1)
+        results = scplan.run(project, calls, known, settings.seed, progress.part(share, 1))
+        for name, result in results.items():
+            calls[name], joint[name] = result
+    elif settings.method != "combined":
+        examples = _examples(project, known)
+        for name, part in progress.part(share, 1).split(names):
+            latent, given = project.embeddings[name].latent, given_nodes(project, name)
+            calls[name] = treearches.classify(project.tree, examples, latent, given, settings, part)
     return {
-        name: _annotation_of(project, name, known, settings, trained.get(name), part)
-        for name, part in progress.split(names)
+        name: _annotation_of(project, name, calls[name], by_genes[name], settings, joint.get(name))
+        for name in names
     }
 
 
 def _annotation_of(
     project: Project,
     name: str,
-    known: KnownTypes,
+    calls: Calls,
+    by_genes: _ByGenes,
     settings: AnnotateSettings,
-    trained: scplan.Result | None,
-    progress: Progress,
+    joint_latent: Mapping[str, np.ndarray] | None,
 ) -> Annotation:
-    """Whatever the classifier, the genes describe novel groups and point out wrong labels."""
-    given = given_nodes(project, name)
-    share = 1 if trained or settings.method == "combined" else 0.3
-    calls, elsewhere, empty, clusters = _by_genes(
-        project, name, known, given, settings.seed, progress.part(0, share)
-    )
-    if trained:
-        calls = trained.calls
-    elif settings.method != "combined":
-        latent, examples = project.embeddings[name].latent, _examples(project, known)
-        calls = treearches.classify(
-            project.tree, examples, latent, given, settings, progress.part(share, 1)
-        )
+    given, (_, elsewhere, empty, clusters) = given_nodes(project, name), by_genes
     # A cell without a count says nothing of its type.
     calls.chances[empty, 1:] = calls.confidence[empty] = calls.novelty[empty] = 0
     elsewhere[empty] = NO_NODE
@@ -73,15 +84,15 @@ def _annotation_of(
         groups=groups,
         novel_groups=novel_groups,
         mislabelled_as=elsewhere if name in project.labels else None,
-        joint_latent=trained.joint_latent if trained else None,
+        joint_latent=joint_latent,
     )
 
 
 def _by_genes(
-    project: Project, name: str, known: KnownTypes, given: np.ndarray, seed: int, progress: Progress
-) -> tuple[Calls, np.ndarray, np.ndarray, Clusters]:
-    """The combined classifier's calls, where mislabelled cells belong, the empty, and clusters."""
+    project: Project, name: str, known: KnownTypes, seed: int, progress: Progress
+) -> _ByGenes:
     dataset, embedding = project.datasets[name], project.embeddings[name]
+    given = given_nodes(project, name)
     panel = panel_for(known.profiles, dataset.genes, embedding.summary)
     clusters = Clusters([dataset.gene_names[column] for column in panel.columns])
     elsewhere = np.full(dataset.n_cells, NO_NODE, np.int32)
@@ -106,7 +117,7 @@ def _by_genes(
         clusters.add(cells, sample.clusters, prediction.clusters.excess)
     order = np.argsort(np.concatenate(lots))
     calls = Calls(*(np.concatenate(arrays)[order] for arrays in zip(*parts, strict=True)))
-    return calls, elsewhere, empty, clusters
+    return _ByGenes(calls, elsewhere, empty, clusters)
 
 
 def _examples(project: Project, known: KnownTypes) -> treearches.Examples:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from hierapp.jobs.embedding import map_query
 from hierapp.jobs.matching import in_content_order, match
 from hierapp.jobs.model_inputs import lined_up
+from hierapp.jobs.room import require_room
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
 from hierapp.model.rebuilding import current_labels, with_only_labels
@@ -19,6 +20,7 @@ def extend(
 ) -> Project:
     """No cell or node that is there already is lost, and no curated edge is changed."""
     reference = project.require_reference()
+    require_room(project, names)
     added = {name: current_labels(project, name) for name in in_content_order(project, names)}
     embeddings = {
         name: map_query(reference, project.datasets[name], added[name], settings.seed, part)

@@ -17,6 +17,7 @@ from hierapp.science.classifying.pooling import Source, pooled
 from hierapp.science.classifying.profiles import Profiles, profiles_of
 from hierapp.science.classifying.sample import panel_for
 from hierapp.science.expression import even_sample
+from hierapp.science.structure import k_means
 
 EXAMINED_CELLS = 3000
 # A parent is a type of its own if this many of its cells, and this share, fit none of its children.
@@ -99,8 +100,22 @@ def _pooled(project: Project, examples: Mapping[str, np.ndarray]) -> KnownTypes:
             types = np.searchsorted(own[name], examples[name])
             types[examples[name] == NO_NODE] = -1
             profiles = profiles_of(project.datasets[name].genes, project.embeddings[name], types)
-            sources.append(Source(profiles, np.searchsorted(nodes, own[name])))
+            sources.append(
+                Source(profiles, np.searchsorted(nodes, own[name]), _rest(project, name))
+            )
     return KnownTypes(nodes.tolist(), pooled(sources), examples)
+
+
+def _rest(project: Project, name: str) -> Profiles | None:
+    """The other cells of a sample in which a person has made a type of a few."""
+    embedding, unlabelled = project.embeddings[name], project.labelled_nodes(name) == NO_NODE
+    if unlabelled.mean() < 0.5:
+        return None
+    random, cells = np.random.default_rng(0), np.flatnonzero(unlabelled)
+    cells = random.permutation(cells)[:EXAMINED_CELLS]
+    clusters = np.full(len(unlabelled), -1)
+    clusters[cells] = k_means(embedding.latent[cells], int(len(cells) ** 0.5 / 2) + 1, random)
+    return profiles_of(project.datasets[name].genes, embedding, clusters)
 
 
 def _sorted_out(

@@ -20,6 +20,11 @@ from hierapp.science.latent.scplan.inputs import Training, chosen_genes
 from hierapp.science.latent.scplan.recipe import Recipe
 
 TRAINING_CELLS = 24_000
+# A sample is of one type if the default classifier gives this share of its cells the same.
+ONE_TYPE_FROM = 0.8
+# scPLAN is unsure of any cell that a batch effect has moved, so one is novel only if the default
+# classifier gives it at least this novelty too.
+SECONDED_FROM = 0.6
 
 
 class Result(NamedTuple):
@@ -29,7 +34,7 @@ class Result(NamedTuple):
 
 def run(
     project: Project,
-    names: Sequence[str],
+    by_genes: Mapping[str, Calls],
     known: KnownTypes,
     seed: int,
     progress: Progress,
@@ -41,23 +46,31 @@ def run(
     """
     if len(known.nodes) < 2:
         raise UserError("scPLAN needs a tree of at least two types. Choose another classifier.")
-    refined = [name for name in names if name in project.labels]
-    groups = [refined] * bool(refined) + [[name] for name in names if name not in refined]
+    refined = {name: calls for name, calls in by_genes.items() if name in project.labels}
+    samples = [{name: calls} for name, calls in by_genes.items() if name not in refined]
+    for name in by_genes.keys() - refined:
+        if np.unique(by_genes[name].paths, axis=0, return_counts=True)[1].max() >= (
+            ONE_TYPE_FROM * project.datasets[name].n_cells
+        ):
+            raise UserError(
+                f"Nearly all the cells of {name} are of one type, and scPLAN would spread them "
+                "over several. Choose the default classifier."
+            )
     results: dict[str, Result] = {}
-    for group, part in progress.split(groups):
+    for group, part in progress.split([refined] * bool(refined) + samples):
         results |= _trained_together(project, group, known, seed, recipe or Recipe(), part)
     return results
 
 
 def _trained_together(
     project: Project,
-    names: Sequence[str],
+    by_genes: Mapping[str, Calls],
     known: KnownTypes,
     seed: int,
     recipe: Recipe,
     progress: Progress,
 ) -> dict[str, Result]:
-    together = list(dict.fromkeys([*project.labels, *names]))
+    together = list(dict.fromkeys([*project.labels, *by_genes]))
     training, columns, batches = _sample(project, together, known, seed, progress.part(0, 0.1))
     part = progress.part(0.1, 0.85, "Training scPLAN")
     from hierapp.science.latent.scplan.model import Scplan
@@ -70,10 +83,11 @@ def _trained_together(
         for rows, piece in project.datasets[name].require_counts().pieces(part):
             latent = model.latent_of(piece[:, columns[name]], batches[name][rows])
             latents.append(latent.astype(np.float16))
-            if name in names:
+            if name in by_genes:
                 allowed = allowed_types(project, known, given[rows])
-                verdicts = model.verdicts(together.index(name), latent, allowed)
-                calls.append(_calls(project, known, *verdicts))
+                chances, novelty, under = model.verdicts(together.index(name), latent, allowed)
+                novelty = np.minimum(novelty, by_genes[name].novelty[rows] / SECONDED_FROM)
+                calls.append(_calls(project, known, chances, novelty, under))
         joint[name] = np.concatenate(latents)
         if calls:
             results[name] = Result(Calls(*map(np.concatenate, zip(*calls, strict=True))), joint)

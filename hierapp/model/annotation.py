@@ -76,11 +76,10 @@ class Annotation:
         """The deepest node that each cell can be trusted to belong to."""
         trusted = (self.paths != NO_NODE) & (self.chances >= self.settings.min_chance)
         # A novel cell is not of its likeliest type, nor of any node that has been ruled out.
-        trusted &= (self.novelty <= self.novel_above)[:, None] | (
-            (self.paths != self.best_leaf[:, None]) & (self.chances > 0)
-        )
-        trusted[:, 0] = True
-        return self._last(np.logical_and.accumulate(trusted, axis=1))
+        novel = np.flatnonzero(self.novelty > self.novel_above)
+        possible = self.chances[novel] > 0
+        trusted[novel] &= possible & (self.paths[novel] != self.best_leaf[novel, None])
+        return self._last(trusted)
 
     @cached_property
     def status(self) -> np.ndarray:
@@ -93,4 +92,9 @@ class Annotation:
         return Fit.NONE if novel >= 0.8 else Fit.PARTIAL if novel >= 0.2 else Fit.GOOD
 
     def _last(self, steps: np.ndarray) -> np.ndarray:
-        return self.paths[np.arange(len(steps)), steps.sum(axis=1) - 1]
+        """Where each cell is when it first meets a step that it may not take."""
+        reached, going = self.paths[:, 0].copy(), np.ones(len(self.paths), bool)
+        for nodes, allowed in zip(self.paths.T[1:], steps.T[1:], strict=True):
+            going &= allowed
+            np.copyto(reached, nodes, where=going)
+        return reached

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hierapp.cli import main
+from hierapp.cli import analysis, main
 from hierapp.io import bundle
 from tests.simulated import FEW, SMALL
 
@@ -128,3 +128,18 @@ def test_an_output_never_replaces_an_input(folder):
 def test_wrong_usage_exits_with_2(folder):
     with pytest.raises(SystemExit, match="2"):
         run("annotate", folder / "grown.hier", folder / "query.h5ad")
+
+
+def test_a_save_made_while_a_command_runs_is_not_overwritten(folder, tmp_path, monkeypatch, capsys):
+    path = tmp_path / "shared.hier"
+    path.write_bytes((folder / "atlas.hier").read_bytes())
+    theirs, worked = bundle.load(folder / "grown.hier"), analysis._worked
+
+    def slowly(*arguments):
+        bundle.save(theirs, path)
+        return worked(*arguments)
+
+    monkeypatch.setattr(analysis, "_worked", slowly)
+    assert run("refine", path, "-o", path) == 1
+    assert "changed by someone else" in capsys.readouterr().err
+    assert bundle.load(path).datasets.keys() == theirs.datasets.keys()

@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 import torch
 
+from hierapp.jobs.annotate import annotate
 from hierapp.jobs.build import build
-from hierapp.jobs.example import CELLS, COARSE, FINE, MEDIUM
-from hierapp.model import edits
+from hierapp.jobs.example import CELLS, COARSE, FINE, LATER, MEDIUM
+from hierapp.jobs.extend import extend
+from hierapp.model import edits, memory
 from hierapp.model.categories import Categories
 from hierapp.model.errors import Cancelled, UserError
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
-from hierapp.model.settings import BuildSettings
+from hierapp.model.settings import AnnotateSettings, BuildSettings
 from hierapp.model.tree import ROOT, Label
 from hierapp.science.neighbours import nearest
 from tests.simulated import (
@@ -194,3 +196,19 @@ def test_progress_only_rises_and_can_cancel():
         build(project, list(project.datasets), BuildSettings(effort=0.2), Progress(listen))
     assert np.diff(heard).min() > -1e-9
     assert np.diff(heard).max() < 0.1
+
+
+def test_one_label_for_every_cell_is_refused():
+    with pytest.raises(UserError, match='is "Lymphoid", and a reference needs at least two'):
+        built_from(SMALL.sample("sorted", {"CD4 T": 40, "Naive B": 40}, label_depth=1))
+
+
+@pytest.mark.parametrize("job", [build, extend, annotate])
+def test_a_job_that_cannot_fit_in_memory_says_so_before_it_starts(built, job, monkeypatch):
+    monkeypatch.setattr(memory, "ALWAYS_FITS", 0)
+    monkeypatch.setattr(memory, "free_memory", lambda: 10**6)
+    heard = []
+    settings = AnnotateSettings() if job is annotate else BuildSettings()
+    with pytest.raises(UserError, match=r"Working on 1,150 cells needs about .* of memory"):
+        job(built, [LATER], settings, Progress(lambda *said: heard.append(said)))
+    assert not heard

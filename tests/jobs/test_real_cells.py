@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from hierapp.io.reading import read_dataset
+from hierapp.model import edits
 from hierapp.model.annotation import Fit, Status
+from hierapp.model.tree import ROOT
 from tests.simulated import annotating, built_from, called
 
 
@@ -27,6 +29,12 @@ def test_pancreas_finds_no_home_among_a_larger_references_rare_types(read):
     reference = built_from(read("pbmc3k"), read("kang2018_ifnb"))
     annotation = annotating(reference, read("baron_human24")).annotations["baron_human24"]
     assert np.mean(annotation.status == Status.NOVEL) >= 0.9
+
+
+def test_another_tissue_is_novel_though_it_shares_few_genes(read):
+    reference = built_from(read("mouse_mop"), effort=0.2)
+    for query in read("baron_mouse"), read("pbmc3k"):
+        assert annotating(reference, query).annotations[query.name].fit == Fit.NONE
 
 
 def test_a_small_novel_type_is_found_beside_its_relatives_whatever_the_seed(read):
@@ -55,3 +63,16 @@ def test_stimulated_monocytes_among_resting_cells_are_novel(read):
     assert novel[~resting[chosen]].mean() >= 0.8
     assert novel[resting[chosen]].mean() <= 0.05
     assert {"ISG15", "CXCL10"} & set(project.annotations["query"].novel_groups[0].genes)
+
+
+def test_a_type_made_in_one_sample_is_found_in_the_next_despite_their_batch_effect(read):
+    blood, kang = read("pbmc3k"), replace(read("kang2018_ifnb"), batch_column=None)
+    project = built_from(blood.take(np.flatnonzero(blood.labels().texts() != "Memory CD4 T")))
+    halves = np.array_split(np.flatnonzero(kang.column("condition").texts() == "STIM"), 2)
+    first, second = (replace(kang.take(half), name=f"half {n}") for n, half in enumerate(halves))
+    memory = [sample.labels().texts() == "CD4 Memory T" for sample in (first, second)]
+    cells = {first.name: np.flatnonzero(memory[0])[:25]}
+    project = edits.name_types(annotating(project, first), [("Memory", cells)], ROOT)
+    found = called(annotating(project, second), second.name) == "Memory"
+    assert found[memory[1]].mean() > 0.8
+    assert found[~memory[1]].mean() < 0.2

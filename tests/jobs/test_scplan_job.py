@@ -16,6 +16,7 @@ from hierapp.model.progress import Progress
 from hierapp.model.scplan import joint_latent
 from hierapp.model.settings import AnnotateSettings
 from hierapp.science.simulation import TRUTH
+from tests.simulated import TISSUE, annotating
 
 SCPLAN = AnnotateSettings(method="scplan")
 
@@ -84,3 +85,8 @@ def test_it_can_be_cancelled_while_it_trains(annotated):
 
     with pytest.raises(Cancelled):
         annotate(annotated, [SAMPLE], SCPLAN, Progress(listener))
+
+
+def test_a_sample_of_one_type_is_refused_before_any_training(built):
+    with pytest.raises(UserError, match="cells of sorted are of one type"):
+        annotating(built, TISSUE.sample("sorted", {"CD8 T": 200}), method="scplan")

@@ -86,8 +86,9 @@ def _adapted(
     misfit = seen - expected
     # A gene that the correction fails to explain is a poor witness.
     variance = (model.noise * factor**2 + noise[: model.n_genes]) / 2 + 2 * say @ misfit**2
-    expected += trust * ADAPTATION * (sizes / (sizes + CELLS_TO_ADAPT))[:, None] * misfit
-    return GeneModel(expected, model.axes * factor, variance)
+    moved = trust * ADAPTATION * (sizes / (sizes + CELLS_TO_ADAPT))[:, None]
+    errors = model.errors * np.square(factor * (1 - moved))
+    return GeneModel(expected + moved * misfit, model.axes * factor, variance, errors)
 
 
 def _variety(profiles: Profiles, sizes: np.ndarray) -> float:

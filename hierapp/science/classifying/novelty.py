@@ -30,8 +30,11 @@ DRIFT = 0.2
 BEST_CELLS = 0.12
 DOUBTFUL_SAMPLE = (0.36, 0.52)
 # Genes that no type has may be a batch effect, but not if markers are lost as well. This is the
-# range of the best cells' foreign genes, times the typical cell's lost markers, that decides it.
-STRANGE_SAMPLE = (0.33, 0.45)
+# range of the best cells' foreign genes squared, times the typical cell's lost markers.
+STRANGE_SAMPLE = (0.14, 0.24)
+# On a few shared genes no markers are left to lose, but even the best cells of another tissue
+# correlate this little with their nearest type.
+UNRELATED_SAMPLE = (0.2, 0.4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +70,21 @@ def novelty_of(profiles: Profiles, sample: Sample, types: np.ndarray) -> Novelty
     doubt = np.interp(np.quantile(lost[sample.clusters], BEST_CELLS), DOUBTFUL_SAMPLE, (1, 3))
     # With no cells of its type to be set beside, a cluster is described against the reference.
     against = np.where((lost * doubt > distance)[:, None], profiles.means[types], anchors[types])
-    foreign = batch.foreign()
-    both = np.quantile(foreign[sample.clusters], BEST_CELLS) * np.median(lost[sample.clusters])
-    score = distance + lost * doubt + foreign * np.interp(both, STRANGE_SAMPLE, (0, 1))
+    score = distance + lost * doubt + _strangeness(batch, sample, types, lost)
     return Novelty(score, distance, (batch.means - against) / batch.scale)
+
+
+def _strangeness(batch: _Batch, sample: Sample, types: np.ndarray, lost: np.ndarray) -> np.ndarray:
+    """Nothing, unless the whole batch is unlike the reference."""
+    foreign, cells = batch.foreign(), sample.clusters
+    both = np.quantile(foreign[cells], BEST_CELLS) ** 2 * np.median(lost[cells])
+    seen, known = (
+        (rows - rows.mean(axis=1, keepdims=True)) / (rows.std(axis=1, keepdims=True) + 1e-9)
+        for rows in (sample.cluster_means, batch.profiles.means)
+    )
+    likeness = np.quantile((seen * known[types]).mean(axis=1)[cells], 1 - BEST_CELLS)
+    unrelated = np.interp(likeness, UNRELATED_SAMPLE, (1, 0))
+    return foreign * np.interp(both, STRANGE_SAMPLE, (0, 1)) + unrelated
 
 
 class _Batch:

@@ -11,6 +11,7 @@ import numpy as np
 from hierapp.science.classifying.correction import gene_effects, say_of
 from hierapp.science.classifying.profiles import Profiles, States
 from hierapp.science.expression import shared_genes
+from hierapp.science.neighbours import nearest
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,8 @@ class Source:
 
     profiles: Profiles
     types: np.ndarray
+    # Clusters of its unlabelled cells, to show its batch effect if its few types cannot.
+    rest: Profiles | None = None
 
 
 def pooled(sources: Sequence[Source]) -> Profiles:
@@ -33,7 +36,11 @@ def pooled(sources: Sequence[Source]) -> Profiles:
         own, types = source.profiles, source.types
         columns = shared_genes(own.genes, genes)[1]
         place = np.ix_(types, columns)
-        means = _aligned(own, sums[place], says[place])
+        guide, guided = own, place
+        if source.rest and len(known := np.flatnonzero(sizes)):
+            guide, centres = source.rest, latent_sums[known] / sizes[known, None]
+            guided = np.ix_(known[nearest(centres, guide.latent_means, 1)[1][:, 0]], columns)
+        means = _aligned(own.means, guide, sums[guided], says[guided])
         say = np.sqrt(own.sizes)[:, None]
         says[place] += say
         sums[place] += say * means
@@ -64,13 +71,14 @@ class _Version(NamedTuple):
     states: States
 
 
-def _aligned(own: Profiles, sums: np.ndarray, says: np.ndarray) -> np.ndarray:
+def _aligned(means: np.ndarray, guide: Profiles, sums: np.ndarray, says: np.ndarray) -> np.ndarray:
+    """`means`, corrected in the way that brings the guide's types to the pool's."""
     shared = says.any(axis=1)
     if not shared.any():
-        return own.means
-    target = np.where(says > 0, sums / np.maximum(says, 1e-9), own.means)
-    factor, offset = gene_effects(own.means[shared], target[shared], say_of(own.sizes[shared]))
-    return np.maximum(own.means * factor + offset, 0)
+        return means
+    target = np.where(says > 0, sums / np.maximum(says, 1e-9), guide.means)
+    factor, offset = gene_effects(guide.means[shared], target[shared], say_of(guide.sizes[shared]))
+    return np.maximum(means * factor + offset, 0)
 
 
 def _averaged(totals: np.ndarray, says: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from hierapp.science.structure import k_means
 from hierapp.science.summaries import VARIANCE_FLOOR
 
 TELLING_GENES = 1000
+# Each type is set against this many of its nearest, and gives its say to about this many genes.
+RIVALS, GENES_PER_RIVAL = 2, 200
 MOST_STATES = 16
 CELLS_PER_STATE = 15
 CLUSTERED_CELLS = 3000
@@ -50,7 +53,7 @@ class Profiles:
         roots = np.sqrt(self.sizes, dtype=np.float32)
         return roots / roots.sum()
 
-    @property
+    @cached_property
     def contrast(self) -> np.ndarray:
         """How well each gene tells the types apart, less what chance would give."""
         within = self.weights @ self.variances
@@ -58,11 +61,29 @@ class Profiles:
         between = np.square(self.means - self.weights @ self.means) - chance
         return self.weights @ between / (within + VARIANCE_FLOOR)
 
-    @property
+    @cached_property
     def places(self) -> np.ndarray:
         """Each type's mean, in standard deviations, on the genes that tell types apart."""
         genes = np.argsort(-self.contrast, kind="stable")[:TELLING_GENES]
         return (self.means / np.sqrt(self.weights @ self.variances + VARIANCE_FLOOR))[:, genes]
+
+    @cached_property
+    def telling(self) -> np.ndarray:
+        """Each gene's worth to a classifier: its contrast, and twice its use between close types.
+
+        By contrast alone, the lineages' many markers would crowd out a rare subtype's few.
+        """
+        if len(self.sizes) <= RIVALS:
+            return self.contrast
+        gaps = np.square(self.places).sum(axis=1) - 2 * self.places @ self.places.T
+        np.fill_diagonal(gaps, np.inf)
+        close = np.zeros_like(self.contrast)
+        for rivals in np.argsort(gaps, axis=1, kind="stable")[:, :RIVALS].T:
+            variances = (self.variances + self.variances[rivals]) / 2 + VARIANCE_FLOOR
+            by_chance = 3 * (1 / self.sizes + 1 / self.sizes[rivals])[:, None]
+            apart = np.square(self.means - self.means[rivals]) / variances - by_chance
+            close += _as_shares(apart.clip(min=0), GENES_PER_RIVAL, doubt=10).sum(axis=0)
+        return _as_shares(self.contrast, TELLING_GENES) + 2 * _as_shares(close, TELLING_GENES)
 
     def on_genes(self, genes: np.ndarray) -> Profiles:
         return replace(
@@ -72,6 +93,11 @@ class Profiles:
             variances=self.variances[:, genes],
             states=tuple(States(own.shares, own.offsets[:, genes]) for own in self.states),
         )
+
+
+def _as_shares(scores: np.ndarray, n: int, doubt: float = 1e-9) -> np.ndarray:
+    """Of the sum of the best `n`."""
+    return scores / (np.sort(scores)[..., -n:].clip(min=0).sum(axis=-1, keepdims=True) + doubt)
 
 
 def profiles_of(genes: Sequence[str], embedding: Embedding, types: np.ndarray) -> Profiles:

@@ -62,7 +62,7 @@ def panel_for(profiles: Profiles, genes: tuple[str, ...], summary: Summary) -> P
     means, signal = (values[columns] for values in gene_means_and_signal(summary))
     expected = (profiles.weights @ profiles.means)[rows]
     rankings = (
-        (np.where(means > 0, profiles.contrast[rows], -np.inf), TELLING_GENES),
+        (np.where(means > 0, profiles.telling[rows], -np.inf), TELLING_GENES),
         (signal, VARYING_GENES),
         (np.maximum(means, expected), ABUNDANT_GENES),
     )

@@ -25,6 +25,8 @@ class GeneModel:
     means: np.ndarray
     axes: np.ndarray
     noise: np.ndarray
+    # The variance of each of `means`, which is large for a type of few cells.
+    errors: np.ndarray
 
     @classmethod
     def of(cls, profiles: Profiles) -> GeneModel:
@@ -37,7 +39,9 @@ class GeneModel:
         directions = principal_axes(rows, SHARED_AXES)
         axes = (directions * np.linalg.norm(rows @ directions, axis=0)).T * scale
         noise = np.maximum(within - np.square(axes).sum(axis=0), 0.3 * within)
-        return cls(profiles.means[:, genes], axes * UNSEEN_VARIATION**0.5, noise)
+        sizes = profiles.sizes[:, None].astype(np.float32)
+        errors = (profiles.variances[:, genes] + within / sizes) / sizes * noise / (within + 1e-9)
+        return cls(profiles.means[:, genes], axes * UNSEEN_VARIATION**0.5, noise, errors)
 
     @property
     def n_genes(self) -> int:
@@ -50,6 +54,8 @@ class GeneModel:
         inner = np.eye(len(scaled), dtype=np.float32) + scaled @ self.axes.T
         slopes = offsets / variance - np.linalg.solve(inner, scaled @ offsets.T).T @ scaled
         middles = ((self.means + centre) * slopes).sum(axis=1) / 2
+        # A mean's error sets it further from every cell, which would hide the rare types.
+        middles -= self.errors @ (1 / variance) / 2
         return (logged @ slopes.T - middles) / GENE_TEMPERATURE
 
 

@@ -1,0 +1,68 @@
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from hierapp.model import counts as counts_module
+from hierapp.model.counts import Counts
+from hierapp.model.errors import Cancelled, UserError
+from hierapp.model.parallel import meanwhile
+from hierapp.model.progress import SILENT, Progress
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(counts_module, "ENTRIES_PER_BLOCK", 200)
+
+
+def matrix(n_genes, top, seed=0):
+    random = np.random.default_rng(seed)
+    values = sparse.random_array((90, n_genes), density=20 / n_genes, rng=random, format="csr")
+    values.data = values.data * top if top < 1 else np.ceil(values.data * top)
+    return values.astype(np.float32)
+
+
+@pytest.mark.parametrize("n_genes", [30, 2**16, 70_000])
+@pytest.mark.parametrize("top", [0.5, 255, 60_000, 10**7])
+def test_any_cells_and_genes_come_back_as_they_were(n_genes, top):
+    values, random = matrix(n_genes, top), np.random.default_rng(1)
+    counts = Counts.of([values[:40], values[40:]])
+    assert len(counts.blocks) > 4
+    assert (counts.take() != values).nnz == 0
+    for size in 0, 1, 45:
+        cells, genes = np.sort(random.choice(90, size, replace=False)), random.permutation(n_genes)
+        assert (counts.take(cells, genes) != values[cells][:, genes]).nnz == 0
+
+
+def test_a_block_that_does_not_add_up_is_refused():
+    (block, other, *_), n_genes = Counts.of([matrix(300, 9)]).blocks, 300
+    for wrong in (
+        Counts((replace(block, values=b"not a frame"),), n_genes),
+        Counts((replace(block, row_ends=other.row_ends[:-1]),), n_genes),
+        Counts((replace(block, value_type="|O"),), n_genes),
+        Counts((block,), 10),
+    ):
+        with pytest.raises(UserError, match="damaged"):
+            wrong.take()
+
+
+def test_cancelling_leaves_no_work_running():
+    def cancel_halfway(stage, done):
+        if done > 0.5:
+            raise Cancelled
+
+    def endless(progress):
+        while True:
+            progress(0)
+
+    counts, before = Counts.of([matrix(300, 9)]), threading.active_count()
+    with pytest.raises(Cancelled), meanwhile(endless):
+        counts.take(progress=Progress(cancel_halfway))
+    assert threading.active_count() <= before
+
+
+def test_an_error_in_work_done_meanwhile_reaches_whoever_waits():
+    with pytest.raises(ZeroDivisionError), meanwhile(lambda progress: 1 / 0) as result:
+        result(SILENT)
