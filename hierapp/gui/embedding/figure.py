@@ -6,17 +6,19 @@ from collections.abc import Callable
 from math import ceil
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
-from PySide6.QtGui import QColor, QFont, QPainter
+from PySide6.QtGui import QColor, QPainter
 
 from hierapp.gui.embedding.canvas import paint_pane
 from hierapp.gui.embedding.legend import SCALE_HEIGHT, listed, paint_scale
 from hierapp.gui.embedding.panes import columns_for
 from hierapp.gui.embedding.picture import Picture
 from hierapp.gui.embedding.raster import rasterise
+from hierapp.gui.figures.sheet import font, width_of
 from hierapp.gui.theme import LIGHT
 
 PLOT_SIDE = 640
-KEY_WIDTH, KEY_HEIGHT = 200, 17
+KEY_WIDTH, KEY_HEIGHT, KEY_INDENT = 200, 17, 16
+TEXT_SIZE = 11
 MARGIN = 12
 RESOLUTION = 3
 
@@ -34,11 +36,12 @@ def figure(picture: Picture, view: QRectF) -> tuple[QSizeF, Callable[[QPainter],
     top = MARGIN + SCALE_HEIGHT * bool(colouring.scale)
     height = max(height, top + KEY_HEIGHT * min(len(entries), 30) + MARGIN)
     rows = max(1, int((height - top - MARGIN) // KEY_HEIGHT))
+    # A figure has no tooltips, so its legend is as wide as its names need.
+    longest = max((width_of(entry.name, TEXT_SIZE) for entry in entries), default=0)
+    width = max(KEY_WIDTH, KEY_INDENT + longest + 2 * MARGIN)
 
     def paint(painter: QPainter) -> None:
-        font = QFont(painter.font())
-        font.setPixelSize(11)
-        painter.setFont(font)
+        painter.setFont(font(TEXT_SIZE))
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.fillRect(QRectF(QPointF(), whole), QColor(LIGHT.canvas))
         for index, pane in enumerate(panes):
@@ -51,10 +54,10 @@ def figure(picture: Picture, view: QRectF) -> tuple[QSizeF, Callable[[QPainter],
             paint_scale(painter, box, colouring, LIGHT)
         for index, entry in enumerate(entries):
             column, row = divmod(index, rows)
-            box = QRectF(right + column * KEY_WIDTH, top + row * KEY_HEIGHT, KEY_WIDTH, KEY_HEIGHT)
+            box = QRectF(right + column * width, top + row * KEY_HEIGHT, width, KEY_HEIGHT)
             _paint_key(painter, box, entry.name, entry.colour_in(LIGHT))
 
-    whole = QSizeF(right + KEY_WIDTH * max(1, ceil(len(entries) / rows)), height)
+    whole = QSizeF(right + width * max(1, ceil(len(entries) / rows)), height)
     return whole, paint
 
 
@@ -63,5 +66,4 @@ def _paint_key(painter: QPainter, box: QRectF, name: str, colour: str) -> None:
     painter.setBrush(QColor(colour))
     painter.drawEllipse(QPointF(box.left() + 5, box.center().y()), 5, 5)
     painter.setPen(QColor(LIGHT.text))
-    text = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideMiddle, KEY_WIDTH - 20)
-    painter.drawText(box.adjusted(16, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, text)
+    painter.drawText(box.adjusted(KEY_INDENT, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, name)

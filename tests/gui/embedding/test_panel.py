@@ -261,3 +261,10 @@ def test_the_figure_has_the_points_and_the_names(panel, tmp_path, drawn, suffix)
         assert QColor(node_colours(drawn.tree)[node_named(drawn, "NK cell")]).rgb() in plot
     else:
         assert {"svg": b"Dendritic cell", "pdf": b"/Image"}[suffix] in path.read_bytes()
+
+
+def test_the_legend_of_a_figure_spells_out_long_names(panel, session, tmp_path, drawn):
+    name = "CD16-positive, CD56-dim natural killer cell of the peripheral blood"
+    session.reset(edits.rename(drawn, node_named(drawn, "NK cell"), name))
+    save_figure(path := tmp_path / "a.svg", *figure(panel.picture, panel.panes.canvases[0].view()))
+    assert name in path.read_text(encoding="utf-8")
