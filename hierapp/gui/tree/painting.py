@@ -64,7 +64,6 @@ def draw_card(sheet: Sheet, card: Card, look: Look) -> None:
     title = QRectF(box.left() + INSET, box.top(), card.title_width - marks(node) * MARK, 0)
     title.setHeight(min(TITLE_HEIGHT, box.height()))
     sheet.text(title, node.name, bold=True)
-    sheet.note(card.count_box.translated(box.topLeft()), card.count, RIGHT)
     right = title.right() + 5
     if node.curated:
         _draw_tick(sheet, QPointF(right, title.center().y()))
@@ -80,14 +79,26 @@ def draw_card(sheet: Sheet, card: Card, look: Look) -> None:
         ink = roles.canvas if card.folded else roles.muted
         for arm in (QPointF(3, 0), QPointF(0, 3))[: 1 + card.folded]:
             sheet.line(card.knob - arm, card.knob + arm, ink, 1.3)
-    if cells := look.selected_cells.get(node.id):
-        badge = QRectF(0, box.top() - 6, width_of(f"{cells:,}", SMALL) + 10, 13)
+    _draw_counts(sheet, card, look.selected_cells.get(node.id, 0))
+
+
+def _draw_counts(sheet: Sheet, card: Card, selected: int) -> None:
+    """In a full row, the number of selected cells takes the place of the number of all."""
+    box, count = card.box, card.count_box.translated(card.box.topLeft())
+    if selected:
+        badge = QRectF(0, box.top() - 6, width_of(f"{selected:,}", SMALL) + 10, 13)
         badge.moveRight(box.right() + 4)
+        full = False
         if card.indented:
+            taken = card.chips[-1].box.right() if card.chips else INSET + card.title_width
+            full = taken + badge.width() > card.count_box.left()
             badge.moveCenter(box.center())
-            badge.moveRight(box.left() + card.count_box.left())
-        sheet.box(badge, roles.accent, radius=6.5)
-        sheet.text(badge, f"{cells:,}", CENTRE, roles.on_accent, size=SMALL)
+            badge.moveRight(count.right() + 3 if full else count.left())
+        sheet.box(badge, sheet.roles.accent, radius=6.5)
+        sheet.text(badge, f"{selected:,}", CENTRE, sheet.roles.on_accent, size=SMALL)
+        if full:
+            return
+    sheet.note(count, card.count, RIGHT)
 
 
 def draw_chip(sheet: Sheet, box: QRectF, letter: str, text: str) -> None:

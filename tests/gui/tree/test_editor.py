@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication
 from hierapp.gui import theme
 from hierapp.gui.session import Selection
 from hierapp.gui.tree.editor import TreeEditor
+from hierapp.model import edits
 from hierapp.model.project import Project
 from hierapp.model.tree import ROOT, Label, Node, Tree
 from tests.curation import (
@@ -76,6 +77,18 @@ def test_a_narrow_panel_lists_the_cards_with_their_chips(session, editor, canvas
     assert session.project.tree.node_of[label] == node(session.project, "T cell")
     press(Key.Key_Down)
     assert selected(session) == {"CD4 T"}
+
+
+def test_the_number_of_selected_cells_covers_no_chip_in_a_full_row(session, editor, canvas):
+    crowded, label = node(session.project, "NK cell"), Label("fine", "NK cell")
+    editor.resize(330, 300)
+    session.reset(edits.rename(session.project, crowded, "Natural killer cell of the blood"))
+    click(canvas, chip(canvas, label))
+    row, place = canvas.cards[crowded], canvas.place_of(crowded).adjusted(3, 3, -3, -3).toRect()
+    image, blue = canvas.grab(place).toImage(), QColor(theme.current().accent)
+    badge = [x for x in range(image.width()) if image.pixelColor(x, image.height() // 2) == blue]
+    assert row.indented
+    assert 3 + min(badge) >= row.chips[-1].box.right() * canvas.camera.zoom
 
 
 def test_a_cycle_shows_as_impossible_before_release_and_changes_nothing(session, canvas, project):
