@@ -32,12 +32,9 @@ LABEL_COLUMN = "cell_type"
 
 def handed_over(project: Project) -> Project:
     reference = project.require_reference()
-    # Jobs take datasets of equal size in the order of their barcodes, which the new names keep.
-    studies = sorted(
-        (project.datasets[n] for n in project.labels), key=lambda d: (d.cells, d.genes)
-    )
-    width = len(str(len(studies)))
-    aliases = {study.name: f"Study {at:0{width}}" for at, study in enumerate(studies, start=1)}
+    # Results depend on the order of the datasets, which is kept.
+    width = len(str(len(project.labels)))
+    aliases = {name: f"Study {at:0{width}}" for at, name in enumerate(project.labels, start=1)}
     redact = Redactor(project, aliases)
     new_labels: dict[Label, Label] = {}
     datasets, labels, embeddings, layouts = {}, {}, {}, {}

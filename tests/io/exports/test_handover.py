@@ -91,6 +91,14 @@ def test_a_sample_that_lent_a_new_type_gives_only_those_cells(tmp_path):
     assert np.array_equal(lent, project.embeddings[SAMPLE].latent[-NOVEL:])
 
 
+@pytest.mark.parametrize("order", [(STUDY, SAMPLE), (SAMPLE, STUDY)])
+def test_the_datasets_keep_their_order(order):
+    project = edits.relabel_cells(handmade(), {SAMPLE: np.arange(NOVEL)}, 4)
+    project = replace(project, labels={name: project.labels[name] for name in order})
+    given = handed_over(project).labels
+    assert [len(labels) == NOVEL for labels in given.values()] == [n == SAMPLE for n in order]
+
+
 def with_real_summary(groups):
     project = handmade()
     counts = np.random.default_rng(0).poisson(1, (len(groups), 500))
