@@ -18,7 +18,7 @@ from hierapp.gui.engine import Collector, Engine, Task
 from hierapp.gui.preloading import load_torchs_library
 from hierapp.model.errors import UserError
 from hierapp.model.history import recorded
-from hierapp.model.merge import merge, with_layouts_of
+from hierapp.model.merge import merge, with_ids_reserved, with_layouts_of
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
 from hierapp.model.tallies import own_sizes
@@ -78,6 +78,8 @@ class Session(QObject):
         # The first job is running as `task`, and the others wait.
         self.jobs: deque[Job] = deque()
         self.task: Task | None = None
+        # The running job may name any node below this.
+        self._ids_in_job = 0
         self._engine, self._calculator = Engine(self), Engine(self)
         self._collector = Collector(self, lambda: self.busy)
 
@@ -152,6 +154,8 @@ class Session(QObject):
 
     def show(self, project: Project) -> None:
         """Makes this the current snapshot with no undo step, as for a finished layout."""
+        if self.task:
+            project = with_ids_reserved(project, self._ids_in_job)
         before, self.project = self.project, project
         nodes = frozenset(node for node in self.selection.nodes if node in project.tree)
         cells = {
@@ -191,6 +195,7 @@ class Session(QObject):
     def _start_job(self) -> None:
         if self.jobs and self.task is None:
             start = self.project
+            self._ids_in_job = start.tree.next_id
             work = partial(_perform, self.jobs[0], start)
             self.task = self._engine.submit(Task(work, partial(self._land, start), self._abandon))
         self.jobs_changed.emit()

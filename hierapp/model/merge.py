@@ -29,7 +29,15 @@ def merge(start: Project, edited: Project, result: Project) -> Project | None:
         sources = {name: jobs if name in changed else users for name in {**users, **jobs}}
         parts[field] = {name: source[name] for name, source in sources.items() if name in source}
     merged = Project(**parts, history=edited.history)
+    merged = with_ids_reserved(merged, result.tree.next_id)
     return with_layouts_of(with_layouts_of(merged, result), edited)
+
+
+def with_ids_reserved(project: Project, next_id: int) -> Project:
+    """Undo takes ids back, but a job that began before it names nodes by them still."""
+    if project.tree.next_id >= next_id:
+        return project
+    return replace(project, tree=replace(project.tree, next_id=next_id))
 
 
 def with_layouts_of(project: Project, other: Project) -> Project:

@@ -107,6 +107,18 @@ def test_a_job_never_overwrites_an_edit_made_while_it_ran(session, settle, held,
     assert [event.what for event in session.project.history] == ["Edit", "Job"]
 
 
+def test_undo_frees_no_id_that_a_running_job_may_name(session, settle, held):
+    session.edit("Add", adding_type("Undone"))
+    undone = session.project.tree.nodes[-1].id
+    session.run("Job", held(adding_dataset("a")))
+    session.undo_stack.undo()
+    session.edit("Add", adding_type("New"))
+    held.release.set()
+    settle()
+    assert names(session) == ["New"]
+    assert undone not in session.project.tree
+
+
 def test_a_job_for_a_closed_project_never_lands_in_the_next(session, settle, held):
     session.run("Job", held(adding_type("Old")))
     session.reset(replace(session.project))

@@ -77,3 +77,8 @@ def test_layouts_drawn_apart_are_never_mixed():
     ours = replace(both, layouts={"a": np.zeros((1, 2))})
     theirs = replace(both, layouts={"a": np.ones((1, 2)), "b": np.ones((1, 2))})
     assert with_layouts_of(ours, theirs) is ours
+
+
+def test_the_ids_that_a_job_saw_stay_taken_after_an_undo():
+    start = grow(START)
+    assert merge(start, START, annotate_b(start)).tree.next_id == start.tree.next_id
