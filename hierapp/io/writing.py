@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import glob
 import os
 import secrets
 import shutil
@@ -12,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hierapp.model.errors import UserError
+from hierapp.model.ordinary_words import BLANK
 
 NO_SPACE = "the disk is full. Free some space, or choose another disk"
 NO_PERMISSION = "you may not write there, or another program has it open. Choose another place"
@@ -71,7 +73,7 @@ def require_space(path: Path, n_bytes: int) -> None:
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Call before the work, so that none is wasted on a file that cannot be written."""
-    sources, taken = list(inputs), set()
+    sources, taken = [file for path in inputs for file in _candidates(path)], set()
     for path in outputs:
         with explaining(path):
             target = _writable_target(path)
@@ -80,6 +82,14 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
         if target in taken:
             raise cannot_write(path, "two results would share it. Give each its own name")
         taken.add(target)
+
+
+def _candidates(path: Path) -> list[Path]:
+    """Where a removed sample's name has been blanked in a path, every file that it may be."""
+    if BLANK not in str(path):
+        return [path]
+    pieces = str(path.relative_to(path.anchor)).split(BLANK)
+    return list(Path(path.anchor).glob("*".join(map(glob.escape, pieces))))
 
 
 @contextmanager

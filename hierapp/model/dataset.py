@@ -13,6 +13,8 @@ from hierapp.model.counts import Counts
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
 
+# The column that says, of runs joined into one dataset, which each cell is from.
+RUN = "run"
 # A coordinate beyond this stands for a missing one, and would overflow a distance.
 FARTHEST = 1e12
 # Compressed, in memory or in a file.

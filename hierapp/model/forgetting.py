@@ -1,4 +1,4 @@
-"""When cells are removed, the history and the notes stop naming them."""
+"""When cells are removed, the history, the notes and the labels stop naming them."""
 
 from __future__ import annotations
 
@@ -8,14 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from hierapp.model.categories import Categories
 from hierapp.model.dataset import Dataset
+from hierapp.model.ordinary_words import BLANK, is_ordinary
 from hierapp.model.project import Event, Project, WayBack
-from hierapp.model.tree import Node, Tree, unused_name
+from hierapp.model.tree import Label, Node, Tree, unused_name
 from hierapp.model.versions import cells_in_both
-
-BLANK = "[removed]"
-# Such a name tells nobody apart, and blanking it would spoil "Exclude 1 cell".
-ANONYMOUS = re.compile(r".?|\d{1,3}")
 
 Blanker = Callable[[str], str]
 
@@ -35,13 +33,21 @@ def forgetting_removed(before: Project, after: Project, event: Event) -> Project
         for name in shrunk
         if name in after.datasets
     }
-    earlier = (_forgetful(step, after, places, blank) for step in before.history)
-    return replace(
+    history = (*before.history, event)
+    new_labels = _new_labels(after, history, blank)
+    blanked = replace(
         after,
         datasets={n: _with_notes_blanked(d, blank) for n, d in after.datasets.items()},
-        tree=_blanked(after.tree, blank),
-        history=(*earlier, _forgetful(event, after, {}, blank)),
+        tree=_blanked(after.tree, new_labels, blank),
+        matches=after.matches
+        and replace(after.matches, labels=_renamed(after.matches.labels, new_labels)),
+        labels={n: _with_texts(n, given, new_labels) for n, given in after.labels.items()},
+        history=tuple(
+            _forgetful(step, after, {} if step is event else places, new_labels, blank)
+            for step in history
+        ),
     )
+    return _still_up_to_date(blanked, after.basis)
 
 
 def _names(datasets: Iterable[Dataset]) -> set[str]:
@@ -59,7 +65,7 @@ def _blanker(names: set[str], project: Project) -> Blanker:
     gone = {
         name
         for name in names - staying
-        if not (ANONYMOUS.fullmatch(name) or _whole_words([name]).search(types))
+        if not (is_ordinary(name) or _whole_words([name]).search(types))
     }
     if not gone:
         return str
@@ -79,13 +85,51 @@ def _new_places(before: Dataset, after: Dataset) -> np.ndarray:
     return places
 
 
+def _new_labels(project: Project, history: Iterable[Event], blank: Blanker) -> dict[Label, Label]:
+    """What becomes of each label, past or present, that has a name in it. None become one."""
+    past = (node for event in history if event.way_back for node in event.way_back.nodes)
+    labels = {label for node in (*project.tree.nodes, *past) for label in node.labels}
+    labels.update(x for n in project.tree.nodes if n.evidence for x in n.evidence.conflicts)
+    labels.update(project.matches.labels if project.matches else ())
+    new: dict[Label, Label] = {}
+    # Those in use have the first choice of text.
+    for label in sorted(labels, key=lambda x: (x not in project.tree.node_of, x)):
+        if (text := blank(label.text)) != label.text:
+            taken = {x.text for x in (*labels, *new.values()) if x.dataset == label.dataset}
+            new[label] = Label(label.dataset, unused_name(text, taken))
+    return new
+
+
+def _renamed(labels: Iterable[Label], new_labels: Mapping[Label, Label]) -> tuple[Label, ...]:
+    return tuple(new_labels.get(label, label) for label in labels)
+
+
+def _with_texts(name: str, given: Categories, new_labels: Mapping[Label, Label]) -> Categories:
+    texts = tuple(x.text for x in _renamed((Label(name, t) for t in given.values), new_labels))
+    return given if texts == given.values else Categories.coded(texts, given.codes)
+
+
+def _still_up_to_date(project: Project, basis: str) -> Project:
+    """A label's new text changes no cell's type, though it changes the project's basis."""
+    if project.basis == basis:
+        return project
+    annotations = {
+        name: replace(annotation, basis=project.basis) if annotation.basis == basis else annotation
+        for name, annotation in project.annotations.items()
+    }
+    return replace(project, annotations=annotations)
+
+
 def _forgetful(
-    event: Event, project: Project, places: Mapping[str, np.ndarray], blank: Blanker
+    event: Event,
+    project: Project,
+    places: Mapping[str, np.ndarray],
+    new_labels: Mapping[Label, Label],
+    blank: Blanker,
 ) -> Event:
     def outline(node: Node) -> Node:
         kept = (x for x in node.labels if x.dataset in project.datasets)
-        labels = tuple(x for x in kept if blank(x.text) == x.text)
-        return replace(node, name=blank(node.name), labels=labels)
+        return replace(node, name=blank(node.name), labels=_renamed(kept, new_labels))
 
     if back := event.way_back:
         cells = {name: rows for name, rows in back.cells.items() if name in project.datasets}
@@ -97,17 +141,20 @@ def _forgetful(
     return replace(event, what=blank(event.what), way_back=back)
 
 
-def _blanked(tree: Tree, blank: Blanker) -> Tree:
+def _blanked(tree: Tree, new_labels: Mapping[Label, Label], blank: Blanker) -> Tree:
     nodes, taken = [], {node.name for node in tree.nodes}
     for node in tree.nodes:
         if (name := blank(node.name)) != node.name:
             taken.add(name := unused_name(name, taken))
+        if evidence := node.evidence:
+            evidence = replace(evidence, conflicts=_renamed(evidence.conflicts, new_labels))
+        node = replace(node, labels=_renamed(node.labels, new_labels), evidence=evidence)
         nodes.append(replace(node, name=name, note=blank(node.note)))
     return tree.with_nodes(*nodes)
 
 
 def _with_notes_blanked(dataset: Dataset, blank: Blanker) -> Dataset:
     notes = tuple(map(blank, dataset.notes))
-    sources = tuple(path for path in dataset.sources if blank(path) == path)
+    sources = tuple(dict.fromkeys(map(blank, dataset.sources)))
     same = (notes, sources) == (dataset.notes, dataset.sources)
     return dataset if same else replace(dataset, notes=notes, sources=sources)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import gzip
 import heapq
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from importlib.resources import files
 
 from hierapp.model.tree import Tree
 
@@ -62,6 +64,21 @@ class Ontology(dict[str, Term]):
             for generality in [0.01 * min(kinds[term.id], 8) - 0.25 * term.name.endswith(")")]
             for name in (term.name, *term.synonyms)
         ]
+
+
+@cache
+def cell_ontology() -> Ontology:
+    """The copy that is installed with the application."""
+    table = gzip.decompress((files("hierapp.resources") / "cell_ontology.tsv.gz").read_bytes())
+    rows = (line.split("\t") for line in table.decode().splitlines() if not line.startswith("#"))
+    return Ontology(
+        (term, Term(term, name, _items(parents), _items(synonyms), definition))
+        for term, name, parents, synonyms, definition in rows
+    )
+
+
+def _items(field: str) -> tuple[str, ...]:
+    return tuple(field.split("|")) if field else ()
 
 
 def _words(text: str) -> frozenset[str]:

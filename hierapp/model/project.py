@@ -27,6 +27,15 @@ class WayBack:
     # dataset whose cells had no types yet.
     cells: Mapping[str, np.ndarray | None]
 
+    def fits(self, datasets: Mapping[str, Dataset]) -> bool:
+        return all(
+            rows.shape[1:] == (3,)
+            and rows.dtype.kind == "i"
+            and ((rows[:, 0] >= 0) & (rows[:, 0] < datasets[name].n_cells)).all()
+            for name, rows in self.cells.items()
+            if rows is not None and name in datasets
+        )
+
 
 @dataclass(frozen=True)
 class Event:

@@ -97,6 +97,13 @@ def cells_except(
     return {name: at for name, at in left.items() if len(at)}
 
 
+def cells_where(cells: Mapping[str, np.ndarray], wanted: np.ndarray) -> dict[str, np.ndarray]:
+    """`wanted` runs over all the cells, one dataset after another."""
+    pieces = np.split(wanted, np.cumsum([len(at) for at in cells.values()])[:-1])
+    pairs = zip(cells.items(), pieces, strict=True)
+    return {name: np.sort(at[piece]) for (name, at), piece in pairs if piece.any()}
+
+
 def cells_labelled(project: Project, label: Label) -> dict[str, np.ndarray]:
     labels = project.labels[label.dataset]
     return {label.dataset: np.flatnonzero(labels.codes == labels.values.index(label.text))}

@@ -74,6 +74,19 @@ class Tree:
     def node_of(self) -> Mapping[Label, int]:
         return {label: node.id for node in self.nodes for label in node.labels}
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether every node hangs from the root. One that was read from a file may not."""
+        return (
+            ROOT in self
+            and len(self._by_id) == len(self)
+            and all(
+                n.parent is None if n.id == ROOT else n.parent in self._by_id for n in self.nodes
+            )
+            # Nodes in a cycle cannot be reached.
+            and len(list(self.subtree())) == len(self)
+        )
+
     def children(self, node: int) -> tuple[int, ...]:
         return self._children[node]
 

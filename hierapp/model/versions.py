@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from bisect import bisect
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from hierapp.model.annotation import Status
-from hierapp.model.dataset import Dataset
+from hierapp.model.dataset import RUN, Dataset
 from hierapp.model.errors import UserError
 from hierapp.model.project import Project, WayBack
 from hierapp.model.tallies import placed
-from hierapp.model.tree import NO_NODE, ROOT, Node, Tree
+from hierapp.model.tree import NO_NODE, Node, Tree
 
 UNREACHABLE = "The history does not lead back to that version. Compare with a saved copy instead."
 
@@ -29,7 +30,8 @@ def version_of(project: Project, steps_ago: int = 0) -> Version:
     nodes = _outlines(project.tree)
     types = {name: cell_types(project, name) for name in placed(project)}
     for event in project.history[::-1][:steps_ago]:
-        if (back := event.way_back) is None:
+        # A history is read from a file, and may have been rescued from a damaged one.
+        if (back := event.way_back) is None or not back.fits(project.datasets):
             raise UserError(UNREACHABLE)
         for node in back.added:
             nodes.pop(node, None)
@@ -38,12 +40,11 @@ def version_of(project: Project, steps_ago: int = 0) -> Version:
             if rows is None or name not in project.datasets:
                 types.pop(name, None)
                 continue
-            n_cells = project.datasets[name].n_cells
-            if not _are_rows(rows, n_cells):
-                raise UserError(UNREACHABLE)
-            types.setdefault(name, np.full((2, n_cells), NO_NODE))[:, rows[:, 0]] = rows.T[1:]
+            if name not in types:
+                types[name] = np.full((2, project.datasets[name].n_cells), NO_NODE)
+            types[name][:, rows[:, 0]] = rows.T[1:]
     tree = Tree(tuple(nodes.values()), project.tree.next_id)
-    if not _is_whole(tree):
+    if not tree.is_whole:
         raise UserError(UNREACHABLE)
     return Version(tree, project.datasets, types)
 
@@ -82,15 +83,38 @@ def cells_in_both(before: Dataset, after: Dataset) -> tuple[np.ndarray, np.ndarr
     """The positions in each of the cells that they share."""
     if before.cells is after.cells or before.cells == after.cells:
         return np.arange(before.n_cells), np.arange(after.n_cells)
-    earlier = {cell: position for position, cell in enumerate(_identities(before))}
-    then = np.array([earlier.get(cell, -1) for cell in _identities(after)], np.int64)
+    old, new = _identities(before, after)
+    earlier = {cell: position for position, cell in enumerate(old)}
+    if len(earlier) == len(old) and len(set(new)) == len(new):
+        then = np.array([earlier.get(cell, -1) for cell in new], np.int64)
+    else:
+        then = _in_turn(old, new)
     return then[then >= 0], np.flatnonzero(then >= 0)
 
 
-def _identities(dataset: Dataset) -> np.ndarray:
-    """Barcodes repeat from run to run."""
-    runs = dataset.column(dataset.batch_column).texts() if dataset.batch_column else ""
-    return np.array(dataset.cells, dtype=object) + runs
+def _identities(before: Dataset, after: Dataset) -> list[Sequence[str]]:
+    """Barcodes repeat from run to run, and the run or the batch then tells the cells apart."""
+    both = before, after
+    if all(len(set(dataset.cells)) == dataset.n_cells for dataset in both):
+        return [dataset.cells for dataset in both]
+    identities = [np.array(dataset.cells, dtype=object) for dataset in both]
+    for title in {RUN, before.batch_column, after.batch_column}:
+        if title and title in before.columns and title in after.columns:
+            for own, dataset in zip(identities, both, strict=True):
+                own += "\n" + dataset.columns[title].texts()
+    return [own.tolist() for own in identities]
+
+
+def _in_turn(old: Sequence[str], new: Sequence[str]) -> np.ndarray:
+    """Each new cell's old position, or -1. Removal keeps the order, so namesakes go by that."""
+    free: dict[str, list[int]] = {}
+    for position, cell in enumerate(old):
+        free.setdefault(cell, []).append(position)
+    then, last = np.full(len(new), -1, np.int64), -1
+    for position, cell in enumerate(new):
+        if places := free.get(cell):
+            then[position] = last = places.pop(bisect(places, last) % len(places))
+    return then
 
 
 def _outlines(tree: Tree) -> dict[int, Node]:
@@ -102,19 +126,4 @@ def _same_types(before: Project, after: Project, name: str) -> bool:
         before.labels.get(name) is after.labels.get(name)
         and before.annotations.get(name) is after.annotations.get(name)
         and before.tree.node_of == after.tree.node_of
-    )
-
-
-# A history is read from a file, and may have been rescued from a damaged one.
-def _are_rows(rows: np.ndarray, n_cells: int) -> bool:
-    shaped = rows.shape[1:] == (3,) and rows.dtype.kind == "i"
-    return shaped and bool(((rows[:, 0] >= 0) & (rows[:, 0] < n_cells)).all())
-
-
-def _is_whole(tree: Tree) -> bool:
-    return (
-        ROOT in tree
-        and all(n.id == ROOT if n.parent is None else n.parent in tree for n in tree.nodes)
-        and tree[ROOT].parent is None
-        and len(list(tree.subtree())) == len(tree)
     )

@@ -12,6 +12,7 @@ from hierapp.model.counts import Counts
 from hierapp.model.progress import Progress
 from hierapp.model.reference import Summary
 from hierapp.science.expression import log_normalised, membership
+from hierapp.science.moments import Moments
 
 # Added to a gene's variance, so that a gene seen in a handful of cells is no marker.
 VARIANCE_FLOOR = 0.25
@@ -96,8 +97,10 @@ class Profiler:
         cells = cells[cells >= self._cells_done]
 
         def summed(rows: slice, piece: sparse.csr_array) -> tuple[int, np.ndarray, np.ndarray]:
-            present, local = np.unique(groups[cells[rows]], return_inverse=True)
-            return cells[rows][-1] + 1, present, _moments(log_normalised(piece), local)
+            logged, own = log_normalised(piece), groups[cells[rows]]
+            moments, detected = Moments.of(logged, own), Moments.of(logged.sign(), own).sums
+            sums = np.stack([moments.sums, moments.squares, detected], axis=1)
+            return cells[rows][-1] + 1, moments.groups, sums
 
         for done, present, sums in counts.mapped(summed, progress, cells) if len(cells) else ():
             self._sums[present] += sums
@@ -112,21 +115,11 @@ def effect_sizes(inside: Profile, outside: Profile) -> np.ndarray:
     return (inside.mean - outside.mean) / spread
 
 
-def _moments(logged: sparse.csr_array, groups: np.ndarray) -> np.ndarray:
-    """Groups x 3 x genes. With each group given columns of its own, one product sums them all."""
-    (n_cells, n_genes), n_groups = logged.shape, groups.max() + 1
-    columns = logged.indices + np.repeat(groups.astype(np.int32) * n_genes, np.diff(logged.indptr))
-    sums = [
-        sparse.csc_array((values, columns, logged.indptr), (n_groups * n_genes, n_cells))
-        @ np.ones(n_cells, np.float32)
-        for values in (logged.data, logged.data**2, np.sign(logged.data))
-    ]
-    return np.stack([moment.reshape(n_groups, n_genes) for moment in sums], axis=1)
-
-
 def _sums_from_summary(summary: Summary, groups: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     members = membership(groups, len(sizes))
     mixture = (members @ membership(summary.groups, len(summary.means)).T).toarray()
     sums = np.maximum(mixture @ summary.means + (members @ summary.scores) @ summary.loadings, 0)
-    squares = mixture @ summary.variances + sums**2 / sizes[:, None]
+    # Cells drawn from several of the summary's groups vary between those, as well as within.
+    between = mixture @ summary.means**2 - (mixture @ summary.means) ** 2 / sizes[:, None]
+    squares = mixture @ summary.variances + between + sums**2 / sizes[:, None]
     return np.stack([sums, squares, np.full_like(sums, np.nan)], axis=1, dtype=np.float32)

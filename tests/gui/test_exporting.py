@@ -8,7 +8,10 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit, QMessageBox, QWidget
 from hierapp.gui import exporting
 from hierapp.gui.exporting.dialog import ExportDialog
 from hierapp.io import bundle
+from hierapp.io.exports.cell_table import write_cell_table
 from hierapp.io.exports.formats import FORMATS
+from hierapp.jobs import example
+from hierapp.model.errors import UserError
 from tests.io.handmade import SAMPLE, handmade
 
 
@@ -92,3 +95,18 @@ def test_many_samples_are_annotated_and_reported_at_once_and_a_bad_one_stops_no_
     assert {path.name for path in tmp_path.iterdir()} == {"Later study.pdf", "Patient sample.pdf"}
     assert set(session.project.annotations) == {"Later study", "Patient sample"}
     assert "Not annotated, and so not exported: Wrong genes." in session.notices
+
+
+def test_a_changed_batch_column_is_annotated_again_with_the_same_threshold(
+    session, export, annotated, tmp_path
+):
+    name = example.SAMPLE
+    tuned = replace(annotated.annotations[name], novel_above=1e6)
+    project = annotated.with_dataset(replace(annotated.datasets[name], batch_column=None))
+    session.reset(project := replace(project, annotations={name: tuned}))
+    with pytest.raises(UserError, match="other columns"):
+        write_cell_table(project, [name], tmp_path / "stale.csv")
+    export("csv", tmp_path / "out")
+    assert session.project.embeddings[name] is not project.embeddings[name]
+    assert session.project.annotations[name].novel_above == 1e6
+    assert "novel" not in set(pd.read_csv(tmp_path / "out.csv")["status"])

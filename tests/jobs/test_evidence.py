@@ -4,14 +4,11 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from hierapp.jobs.cell_evidence import (
-    DOUBLET_SCORE,
-    contrast,
-    divide,
-    gene_values,
-    novel_and_accepted,
-    score_doublets,
-)
+from hierapp.jobs import doublets
+from hierapp.jobs.clusters import divide
+from hierapp.jobs.contrasts import contrast, novel_and_accepted
+from hierapp.jobs.doublets import DOUBLET_SCORE, score_doublets
+from hierapp.jobs.gene_values import gene_values
 from hierapp.jobs.markers import dots, node_markers
 from hierapp.model import edits
 from hierapp.model.counts import Counts
@@ -124,3 +121,25 @@ def test_two_cells_in_one_droplet_score_as_doublets():
     project = project.with_dataset(replace(dataset, counts=Counts.of([sparse.csr_array(counts)])))
     scores = score_doublets(project, ["run"]).datasets["run"].measures[DOUBLET_SCORE]
     assert np.median(scores[doubled]) > np.quantile(np.delete(scores, doubled), 0.95)
+
+
+def test_doublets_are_scored_in_lots_of_nearby_cells_and_not_for_a_dataset_that_is_gone(
+    project, monkeypatch
+):
+    monkeypatch.setattr(doublets, "CELLS_PER_SCRUBLET", 25)
+    monkeypatch.setattr(doublets, "CELLS_PER_STRETCH", 50)
+    lot = iter(range(100))
+    monkeypatch.setattr(doublets, "doublet_scores", lambda _: next(lot))
+    project = project.with_dataset(replace(project.datasets["fine"], batch_column=None))
+    lots = score_doublets(project, ["gone", "fine"]).datasets["fine"].measures[DOUBLET_SCORE]
+    assert np.array_equal(lots // 2, np.arange(200) // 50)
+    assert set(lots[:25]) == {0, 1}
+
+
+def test_a_mixed_groups_variance_is_the_same_from_a_summary_as_from_counts(project):
+    everyone = np.zeros(project.datasets["fine"].n_cells, int)
+    counted, summarised = (
+        Profiler(everyone).profiles(source, SILENT).pooled([0]).variance
+        for source in (project.datasets["fine"].counts, project.embeddings["fine"].summary)
+    )
+    assert np.allclose(summarised, counted, atol=1e-3)

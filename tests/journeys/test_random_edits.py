@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from hierapp.io import bundle
-from hierapp.io.ontology import cell_ontology
 from hierapp.model import edits
 from hierapp.model.categories import MISSING
 from hierapp.model.colours import node_colours
 from hierapp.model.comparison import compare
 from hierapp.model.doubts import doubts
+from hierapp.model.ontology import cell_ontology
 from hierapp.model.tallies import branch_sizes
 from hierapp.model.tree import NO_NODE, ROOT, Label
 from hierapp.model.versions import version_of

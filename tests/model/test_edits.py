@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hierapp.io.ontology import cell_ontology
 from hierapp.model import comparison, edits
 from hierapp.model.agreement import Agreement
 from hierapp.model.doubts import Kind, doubts, let_stand
 from hierapp.model.errors import UserError
+from hierapp.model.ontology import cell_ontology
 from hierapp.model.tallies import branch_sizes, cells_below, count, type_of_all
 from hierapp.model.tree import NO_NODE, ROOT, Evidence, Label
 from hierapp.model.versions import version_of

@@ -4,14 +4,17 @@ import numpy as np
 import pytest
 
 from hierapp.io import bundle
+from hierapp.jobs.export import export
 from hierapp.jobs.removal import remove_cells, remove_sample
 from hierapp.model import edits
+from hierapp.model.categories import Categories
 from hierapp.model.comparison import compare
 from hierapp.model.errors import UserError
 from hierapp.model.history import recorded
 from hierapp.model.progress import SILENT
+from hierapp.model.reference import Matches
 from hierapp.model.tallies import count
-from hierapp.model.tree import ROOT
+from hierapp.model.tree import ROOT, Evidence
 from hierapp.model.versions import version_of
 from hierapp.science.summaries import summarise
 from tests.curation import known_project, node, truly
@@ -77,6 +80,54 @@ def test_a_removed_sample_is_named_nowhere_in_the_file(project, tmp_path):
     assert held.count(b"MRN 4471") == held.count(b"MRN 44712") == 3
 
 
+def test_a_removed_name_leaves_the_labels_of_other_datasets(project, tmp_path):
+    for name in ("Smith0423", "Jones77"):
+        project = project.with_dataset(replace(project.datasets["sample"], name=name))
+    first = project.tree.next_id
+    parts = [(f"{who} blasts", {"fine": [at]}) for at, who in enumerate(["Smith0423", "Jones77"])]
+    project = did(project, "Make", edits.name_types, parts, ROOT)
+    project = did(project, "Move", edits.move, [first], node(project, "Myeloid"))
+    labels = tuple(project.tree.node_of)
+    doubted = replace(project.tree[1], evidence=Evidence(1, 1, 1, conflicts=labels))
+    project = replace(
+        project,
+        tree=project.tree.with_nodes(doubted),
+        matches=Matches(labels, np.eye(len(labels))),
+        annotations={"sample": replace(project.annotations["sample"], basis=project.basis)},
+    )
+    after = project
+    for name in ("Smith0423", "Jones77"):
+        after = did(after, "Remove", edits.remove_dataset, name)
+    held = saved(after, tmp_path / "after.hier")
+    assert b"Smith" not in held and b"Jones" not in held
+    assert np.array_equal(after.labelled_nodes("fine"), project.labelled_nodes("fine"))
+    assert set(after.matches.labels) == set(after.tree.node_of)
+    assert not after.is_out_of_date("sample")
+    assert [change.kind for change in since(after, 3).changes] == ["Moved"]
+
+
+def test_an_input_named_after_a_removed_sample_is_still_never_replaced(project, tmp_path):
+    (source := tmp_path / "Berg [a].csv").write_text("The user's")
+    project = project.with_dataset(replace(project.datasets["sample"], name="Berg"))
+    project = project.with_dataset(replace(project.datasets["fine"], sources=(str(source),)))
+    project = did(project, "Remove", edits.remove_dataset, "Berg")
+    assert "Berg" not in project.datasets["fine"].sources[0]
+    with pytest.raises(UserError, match="one of the input files"):
+        export(project, {"levels": source}, [])
+    assert export(project, {"levels": tmp_path / "Other [a].csv"}, [])
+
+
+@pytest.mark.parametrize("runs", [False, True])
+def test_removing_cells_changes_no_others_though_barcodes_repeat(project, runs):
+    fine = project.datasets["fine"]
+    half = fine.n_cells // 2
+    columns = {**fine.columns, "run": Categories.of(["a"] * half + ["b"] * half)}
+    twice = replace(fine, cells=fine.cells[:half] * 2, batch_column=None)
+    project = project.with_dataset(replace(twice, columns=columns) if runs else twice)
+    after = did(project, "Remove", edits.remove_cells, {"fine": np.arange(half if runs else 1)})
+    assert count(since(after, 1).changed_cells) == 0
+
+
 def test_removed_cells_leave_no_share_in_their_datasets_averages(project):
     after = remove_cells(remove_sample(project, "fine", "Donor 1"), {"fine": np.arange(5)})
     rest = after.datasets["fine"]
@@ -84,9 +135,11 @@ def test_removed_cells_leave_no_share_in_their_datasets_averages(project):
     assert np.allclose(after.embeddings["fine"].summary.means, alone.means)
 
 
-def test_a_name_that_is_also_a_word_of_a_type_stays(project):
-    project = project.with_dataset(replace(project.datasets["sample"], name="CD4"))
-    after = did(project, "Remove", edits.remove_dataset, "CD4")
+@pytest.mark.parametrize("word", ["CD4", "Tumor", "Kidney"])
+def test_a_name_that_is_also_a_word_of_a_type_stays(project, word):
+    project = project.with_dataset(replace(project.datasets["sample"], name=word))
+    project = edits.add(project, ROOT, f"{word} cell")
+    after = did(project, "Remove", edits.remove_dataset, word)
     assert [n.name for n in after.tree.nodes] == [n.name for n in project.tree.nodes]
 
 

@@ -14,7 +14,7 @@ from hierapp.gui.questions import present
 from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted
 from hierapp.gui.widgets import ElidedLabel, PlainLabel
-from hierapp.jobs.cell_evidence import divide
+from hierapp.jobs.clusters import divide
 from hierapp.jobs.markers import Marker, part_markers, why_no_genes
 from hierapp.model.edits import Cells
 from hierapp.model.tallies import cells_below, cells_except, count, type_of_all

@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 from hierapp.gui.curating.choosing import Choice, Chooser, Question
 from hierapp.gui.session import Session
 from hierapp.gui.widgets import PlainLabel
-from hierapp.io.ontology import cell_ontology
 from hierapp.model import edits
+from hierapp.model.ontology import cell_ontology
 
 
 def write_note(session: Session, parent: QWidget, node: int) -> None:

@@ -12,12 +12,13 @@ from PySide6.QtGui import QContextMenuEvent, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QFormLayout, QFrame, QHBoxLayout, QVBoxLayout, QWidget
 
 from hierapp.gui.actions import Action, popup
-from hierapp.gui.datasets import commands, roles
+from hierapp.gui.datasets import commands
 from hierapp.gui.datasets.removal import removal_actions
 from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted, tooltip
 from hierapp.gui.tree.cards import dataset_letters
 from hierapp.gui.widgets import ElidedLabel, PlainLabel, push_button, tool_button
+from hierapp.model import roles
 from hierapp.model.annotation import Fit, Status
 from hierapp.model.columns import choose_columns
 from hierapp.model.dataset import Dataset

@@ -10,10 +10,11 @@ from typing import Any
 from PySide6.QtWidgets import QWidget
 
 from hierapp.gui.actions import Action
-from hierapp.gui.datasets import roles, work
+from hierapp.gui.datasets import work
 from hierapp.gui.datasets.job_dialog import JobDialog
 from hierapp.gui.questions import present
 from hierapp.gui.session import Session
+from hierapp.model import roles
 from hierapp.model.annotation import Fit
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress

@@ -18,7 +18,7 @@ from hierapp.gui.embedding.pending import Pending
 from hierapp.gui.embedding.scene import Gene, Options, Pane, Scene
 from hierapp.gui.engine import Engine, Task
 from hierapp.gui.session import Session
-from hierapp.jobs.cell_evidence import gene_values
+from hierapp.jobs.gene_values import gene_values
 from hierapp.jobs.layout import lay_out_together
 from hierapp.jobs.markers import gene_names
 from hierapp.model.progress import Progress

@@ -16,7 +16,7 @@ from hierapp.gui.evidence.table import Column, Table
 from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted
 from hierapp.gui.widgets import push_button
-from hierapp.jobs.cell_evidence import DOUBLET_SCORE, score_doublets
+from hierapp.jobs.doublets import DOUBLET_SCORE, score_doublets
 from hierapp.model.annotation import Status
 from hierapp.model.categories import Categories
 from hierapp.model.edits import Cells

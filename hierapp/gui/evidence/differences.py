@@ -15,7 +15,7 @@ from hierapp.gui.evidence.table import Column, Table
 from hierapp.gui.session import Session
 from hierapp.gui.text import menu_text
 from hierapp.gui.widgets import PlainLabel, push_button
-from hierapp.jobs.cell_evidence import Contrast, contrast, nearest_type, novel_and_accepted
+from hierapp.jobs.contrasts import Contrast, contrast, nearest_type, novel_and_accepted
 from hierapp.model.edits import Cells
 from hierapp.model.errors import UserError
 from hierapp.model.tallies import cells_below

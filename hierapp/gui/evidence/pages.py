@@ -15,12 +15,12 @@ from hierapp.gui.evidence.outcomes import Outcomes
 from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted
 from hierapp.gui.tree import drops
-from hierapp.io.ontology import cell_ontology
-from hierapp.jobs.cell_evidence import nearest_type
+from hierapp.jobs.contrasts import nearest_type
 from hierapp.model.agreement import Agreement, Opinion
 from hierapp.model.annotation import Status
 from hierapp.model.colours import node_colours
 from hierapp.model.doubts.edges import is_only_subtype, runner_up
+from hierapp.model.ontology import cell_ontology
 from hierapp.model.tallies import branch_sizes, cells_below, count
 from hierapp.model.tree import ROOT, Label
 

@@ -14,11 +14,11 @@ from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted, menu_text, tooltip
 from hierapp.gui.tree import drops
 from hierapp.gui.widgets import push_button, swatch
-from hierapp.io.ontology import cell_ontology
 from hierapp.model import edits
 from hierapp.model.colours import node_colours
 from hierapp.model.doubts import Doubt, Kind, doubts, let_stand
 from hierapp.model.errors import UserError
+from hierapp.model.ontology import cell_ontology
 from hierapp.model.project import Project
 from hierapp.model.tallies import count
 from hierapp.model.tree import ROOT

@@ -8,7 +8,6 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, QSizeF
 from PySide6.QtGui import QPainterPath
 
-from hierapp.gui.datasets.roles import in_reference
 from hierapp.gui.evidence.outcomes import Outcomes, usable_columns
 from hierapp.gui.evidence.panel import FigurePanel
 from hierapp.gui.figures.sheet import CENTRE, LINE, RIGHT, Sheet, curve, faded, widest
@@ -16,6 +15,7 @@ from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted
 from hierapp.model.errors import UserError
 from hierapp.model.project import Project
+from hierapp.model.roles import in_reference
 from hierapp.model.tallies import placed
 
 BAR, GAP, SLOT, TOP = 10, 2, 13, 20

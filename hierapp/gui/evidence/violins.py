@@ -16,7 +16,7 @@ from hierapp.gui.evidence.scope import ScopedPanel
 from hierapp.gui.figures.sheet import CENTRE, LINE, RIGHT, SMALL, Sheet, faded, widest
 from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted
-from hierapp.jobs.cell_evidence import gene_values
+from hierapp.jobs.gene_values import gene_values
 from hierapp.jobs.markers import gene_names, node_markers, why_no_genes
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress

@@ -11,12 +11,14 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from hierapp.gui.actions import Action
+from hierapp.gui.datasets import work
 from hierapp.gui.exporting.dialog import ExportDialog, needs_annotating
 from hierapp.gui.questions import ask, choose_files, present
 from hierapp.gui.session import Session
 from hierapp.gui.text import counted
 from hierapp.io.exports.file_names import file_name
 from hierapp.io.exports.formats import FORMATS
+from hierapp.model import roles
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
 from hierapp.model.settings import AnnotateSettings
@@ -92,16 +94,21 @@ def _start(session: Session, key: str, names: Sequence[str], target: Path) -> No
             show = Action("Open folder", partial(QDesktopServices.openUrl, address))
             session.report(f"Wrote {what} in {folder}.", show, problem=False)
 
+    project = session.project
+    stale = [name for name in names if name in roles.out_of_date(project)]
+    # Redoing a dataset of the reference puts all other results out of date, so it comes first.
+    members = [name for name in stale if name in roles.in_reference(project)]
+    if members:
+        session.run("Update", partial(work.update, members))
     for name in names:
-        if needs_annotating(session.project, key, name):
-            session.run(f"Annotate {name}", partial(_annotate, name))
+        if members or needs_annotating(project, key, name):
+            session.run(f"Annotate {name}", partial(_annotate, key, name))
     session.run("Export", write, announce)
 
 
-def _annotate(name: str, project: Project, progress: Progress) -> Project:
-    from hierapp.jobs.annotate import annotate
-
-    if name not in project.datasets:
+def _annotate(key: str, name: str, project: Project, progress: Progress) -> Project:
+    if name not in project.datasets or not needs_annotating(project, key, name):
         return project
-    before = project.annotations.get(name)
-    return annotate(project, [name], before.settings if before else AnnotateSettings(), progress)
+    if name in project.annotations:
+        return work.update([name], project, progress)
+    return work.annotate(project, [name], AnnotateSettings(), progress)

@@ -17,12 +17,12 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from hierapp.gui.datasets.roles import in_reference
 from hierapp.gui.text import tooltip
 from hierapp.gui.widgets import PlainLabel
 from hierapp.io.exports.formats import FORMATS, Scope
 from hierapp.io.exports.results import usual_datasets
 from hierapp.model.project import Project
+from hierapp.model.roles import in_reference, out_of_date
 
 KEYS = list(FORMATS)
 TICKED = Qt.CheckState.Checked
@@ -109,15 +109,17 @@ class ExportDialog(QDialog):
 
 
 def needs_annotating(project: Project, key: str, name: str) -> bool:
-    if name in project.annotations:
-        return project.is_out_of_date(name)
-    return name not in project.labels or key == "report"
+    if name in out_of_date(project):
+        return True
+    return name not in project.annotations and (name not in project.labels or key == "report")
 
 
 def _state(project: Project, key: str, name: str) -> str:
     done = "refined" if name in in_reference(project) else "annotated"
+    if name in out_of_date(project):
+        return f"Will be {done} again" if name in project.annotations else "Will be updated first"
     if needs_annotating(project, key, name):
-        return f"Will be {done} {'again' if name in project.annotations else 'first'}"
+        return f"Will be {done} first"
     return done.capitalize() if name in project.annotations else "As labelled"
 
 

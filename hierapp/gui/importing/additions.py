@@ -9,15 +9,13 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QComboBox,
-    QDialog,
-    QDialogButtonBox,
     QListWidget,
     QListWidgetItem,
-    QVBoxLayout,
     QWidget,
 )
 
-from hierapp.gui.questions import choose_files, present
+from hierapp.gui.curating.choosing import Question
+from hierapp.gui.questions import choose_files
 from hierapp.gui.session import Session
 from hierapp.gui.text import counted
 from hierapp.gui.widgets import PlainLabel
@@ -28,7 +26,6 @@ from hierapp.model.project import Project
 from hierapp.model.tree import Tree
 
 SHEET_FILTER = "Tables (*.csv *.tsv *.txt *.xlsx *.gz);;All files (*)"
-OK = QDialogButtonBox.StandardButton.Ok
 
 
 def choose_sheet(parent: QWidget, chosen: Callable[[Path], object]) -> None:
@@ -54,8 +51,7 @@ def add_label_sheet(session: Session, parent: QWidget) -> None:
         choose_sheet(parent, partial(join, names[0]))
         return
     dialog = DatasetDialog(session, "Add labels from a sheet", "Whose cells does it name?", parent)
-    dialog.accepted.connect(lambda: choose_sheet(parent, partial(join, dialog.dataset.name)))
-    present(dialog)
+    dialog.ask(lambda: choose_sheet(parent, partial(join, dialog.dataset.name)))
 
 
 def import_tree(session: Session, path: Path) -> None:
@@ -77,8 +73,7 @@ def tree_from_columns(session: Session, parent: QWidget) -> None:
             partial(_adopt, session, f"the columns of {dataset.name}"),
         )
 
-    dialog.accepted.connect(accepted)
-    present(dialog)
+    dialog.ask(accepted)
 
 
 def _adopt(session: Session, origin: str, given: Tree) -> None:
@@ -91,21 +86,16 @@ def _adopt(session: Session, origin: str, given: Tree) -> None:
         )
 
 
-class DatasetDialog(QDialog):
-    def __init__(self, session: Session, title: str, question: str, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title)
-        self.setMinimumWidth(380)
+class DatasetDialog(Question):
+    def __init__(
+        self, session: Session, title: str, question: str, parent: QWidget, *below: QWidget
+    ) -> None:
         self._datasets = session.project.datasets
         self.names = QComboBox()
         self.names.setAccessibleName("Dataset")
         self.names.addItems(list(self._datasets))
-        self.buttons = QDialogButtonBox(OK | QDialogButtonBox.StandardButton.Cancel)
-        self.buttons.accepted.connect(self.accept)
-        self.buttons.rejected.connect(self.reject)
-        self.rows = QVBoxLayout(self)
-        for widget in (PlainLabel(question, wrap=True), self.names, self.buttons):
-            self.rows.addWidget(widget)
+        super().__init__(parent, title, PlainLabel(question, wrap=True), self.names, *below)
+        self.setMinimumWidth(380)
 
     @property
     def dataset(self) -> Dataset:
@@ -118,11 +108,10 @@ class LevelsDialog(DatasetDialog):
     fewest = 2
 
     def __init__(self, session: Session, parent: QWidget) -> None:
-        super().__init__(session, self.title, self.question, parent)
         self.columns = QListWidget()
         self.columns.setAccessibleName("Columns")
         self.columns.setSpacing(2)
-        self.rows.insertWidget(2, self.columns)
+        super().__init__(session, self.title, self.question, parent, self.columns)
         self.columns.itemChanged.connect(self._allow)
         self.names.currentIndexChanged.connect(self._list_columns)
         self._list_columns()
@@ -146,4 +135,4 @@ class LevelsDialog(DatasetDialog):
         self._allow()
 
     def _allow(self) -> None:
-        self.buttons.button(OK).setEnabled(len(self.ticked()) >= self.fewest)
+        self.ok.setEnabled(len(self.ticked()) >= self.fewest)

@@ -10,11 +10,12 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from hierapp.gui.actions import Action
-from hierapp.gui.datasets import roles
+from hierapp.gui.datasets import work
 from hierapp.gui.datasets.commands import BUILD
-from hierapp.gui.importing.additions import OK, LevelsDialog
+from hierapp.gui.importing.additions import LevelsDialog
 from hierapp.gui.questions import choose_files, present
 from hierapp.gui.session import Session
+from hierapp.model import roles
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
@@ -56,7 +57,7 @@ class AtlasDialog(LevelsDialog):
         super().__init__(session, parent)
         self.names.setCurrentText(name)
         self.names.setEnabled(False)
-        self.buttons.button(OK).setText("Start")
+        self.ok.setText("Start")
 
     def suggested(self) -> list[str]:
         return list(filter(LEVEL.fullmatch, self.dataset.columns)) or super().suggested()
@@ -97,7 +98,8 @@ def _ask_for_datasets(session: Session, parent: QWidget, paths: list[Path]) -> N
     def job(project: Project, names: list[str], settings: Settings, progress: Progress) -> Project:
         from hierapp.jobs.existing import build_on_model
 
-        return build_on_model(project, names, paths[0], settings, progress)
+        found = partial(build_on_model, project, names, paths[0], settings)
+        return work.keeping_examples(found, project, names, progress)
 
     explanation = (
         "Place labelled datasets with the saved model, which is not changed, and learn one tree "

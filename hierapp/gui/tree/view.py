@@ -18,8 +18,8 @@ from hierapp.gui.tree.cards import Card, bounds, dataset_letters, lay_out
 from hierapp.gui.tree.figure import TreeFigure
 from hierapp.gui.tree.painting import Look, draw_cards
 from hierapp.gui.tree.rows import in_rows
-from hierapp.io.ontology import cell_ontology
 from hierapp.model.colours import node_colours
+from hierapp.model.ontology import cell_ontology
 from hierapp.model.tallies import types_among
 from hierapp.model.tree import ROOT
 

@@ -11,7 +11,7 @@ import numpy as np
 from hierapp.io.exports.results import cell_columns
 from hierapp.io.exports.spreadsheet import Table
 from hierapp.model.categories import Categories
-from hierapp.model.dataset import Dataset
+from hierapp.model.dataset import RUN, Dataset
 from hierapp.model.project import Project
 
 # Merging in Seurat or Scanpy puts a mark for the run before or after Cell Ranger's barcode.
@@ -47,7 +47,7 @@ def _barcodes_and_runs(dataset: Dataset) -> tuple[np.ndarray, Categories]:
     marked = Categories.of(marks)
     if len(marked.values) > MAX_RUNS:
         barcodes[:], marked = dataset.cells, Categories(("",), np.zeros_like(marked.codes))
-    runs = dataset.columns.get("run")
+    runs = dataset.columns.get(RUN)
     # A batch may be a donor within a run, so it divides only what must be divided.
     if runs is None and dataset.batch_column and _has_repeats(dataset.cells):
         runs = dataset.column(dataset.batch_column)

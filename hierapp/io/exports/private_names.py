@@ -5,35 +5,27 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 
-from hierapp.io.ontology import cell_ontology
 from hierapp.model.columns import plain
+from hierapp.model.ordinary_words import WORD, is_ordinary, words_of
 from hierapp.model.project import Project
 
-WORD = re.compile(r"[^\W_]+")
 PRIVATE_COLUMN = re.compile(
     "sample|donor|patient|individual|subject|specimen|library|batch|origident|^run$|^name$|mrn"
 )
-# Shorter numbers are far likelier to be a cluster's than a patient's.
-FEWEST_DIGITS = 4
 
 
 class Redactor:
     """Call it with a text. A private name becomes its alias, or else "sample N"."""
 
     def __init__(self, project: Project, aliases: Mapping[str, str]) -> None:
-        biology = {word for term in cell_ontology().values() for word in _words(term.name)}
         # A sorted sample may be called "B cells", and that must stay the name of a type.
-        self._private = {
-            words
-            for words in map(_words, _names_in(project))
-            if not all(_is_harmless(word, biology) for word in words)
-        }
+        self._private = {words_of(name) for name in _names_in(project) if not is_ordinary(name)}
         self._lengths = sorted(set(map(len, self._private)), reverse=True)
-        self._aliases = {_words(name): alias for name, alias in aliases.items()}
+        self._aliases = {words_of(name): alias for name, alias in aliases.items()}
         self._numbers: dict[tuple[str, ...], int] = {}
 
     def __call__(self, text: str) -> str:
-        found, words = list(WORD.finditer(text)), _words(text)
+        found, words = list(WORD.finditer(text)), words_of(text)
         result, copied = "", 0
         for first, word in enumerate(found):
             runs = (words[first : first + length] for length in self._lengths)
@@ -57,13 +49,3 @@ def _names_in(project: Project) -> Iterator[str]:
             is_private = title == dataset.batch_column or PRIVATE_COLUMN.search(plain(title))
             if is_private and title != dataset.label_column:
                 yield from column.values
-
-
-def _words(text: str) -> tuple[str, ...]:
-    return tuple(word.casefold() for word in WORD.findall(text))
-
-
-def _is_harmless(word: str, biology: set[str]) -> bool:
-    if word.isdigit():
-        return len(word) < FEWEST_DIGITS
-    return len(word) == 1 or word in biology or word.removesuffix("s") in biology

@@ -9,6 +9,7 @@ from hierapp.model.categories import MISSING, Categories
 from hierapp.model.dataset import Dataset
 from hierapp.model.errors import UserError
 from hierapp.model.project import Project
+from hierapp.model.roles import has_new_columns
 from hierapp.model.tallies import placed
 from hierapp.model.tree import ROOT, Tree
 
@@ -24,6 +25,11 @@ def current_annotation(project: Project, name: str) -> Annotation | None:
     """None for a reference dataset that was never refined. Old results are never handed out."""
     if name not in placed(project):
         raise UserError(f"{name} has no results yet. Annotate it first.")
+    if has_new_columns(project, name):
+        raise UserError(
+            f"{name} has other columns chosen than those that its results came from. "
+            "Choose Update in the window, then export."
+        )
     if project.is_out_of_date(name):
         raise UserError(
             f"The reference has changed since {name} was annotated, so its labels are out of "

@@ -7,7 +7,7 @@ from typing import Any
 
 from hierapp import __version__
 from hierapp.io.exports.tree_json import labels_of, write_json
-from hierapp.io.ontology import cell_ontology
+from hierapp.model.ontology import cell_ontology
 from hierapp.model.project import Project
 from hierapp.model.tree import ROOT, Node
 

@@ -12,10 +12,8 @@ from hierapp.io.readers.columns import factor
 from hierapp.io.readers.pieces import renumbered
 from hierapp.io.readers.survey import Survey
 from hierapp.model.counts import Counts
-from hierapp.model.dataset import Dataset
+from hierapp.model.dataset import RUN, Dataset
 from hierapp.model.progress import Progress
-
-RUN = "run"
 
 
 def join_runs(name: str, runs: Mapping[str, Survey], progress: Progress) -> Survey:

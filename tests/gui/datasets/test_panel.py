@@ -6,12 +6,14 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QPushButton
 
+from hierapp.gui.datasets.commands import update_action
 from hierapp.gui.datasets.job_dialog import JobDialog
 from hierapp.jobs.example import COARSE, FINE, LATER, MEDIUM, SAMPLE
-from hierapp.model import edits
+from hierapp.model import edits, roles
 from hierapp.model.colours import node_colours
 from hierapp.model.project import Project
 from hierapp.model.reference import Matches
+from hierapp.model.settings import BuildSettings
 from hierapp.model.tree import Label
 from hierapp.science.simulation import TRUTH
 
@@ -105,6 +107,23 @@ def test_new_columns_are_out_of_date_until_updated(cards, session, settle, qtbot
     assert cards[COARSE].state.text() == "8 labels"
     node_of = session.project.tree.node_of
     assert node_of[Label(COARSE, "Naive B")] == node_of[Label(FINE, "Naive B")]
+
+
+def test_a_type_made_from_a_sample_keeps_its_examples_when_update_builds_again(
+    session, annotated, settle
+):
+    project = edits.remove_dataset(edits.remove_dataset(annotated, COARSE), MEDIUM)
+    novel, mast = edits.novel_cells(project, SAMPLE, 0), project.tree.next_id
+    project = edits.name_types(project, [("Mast", {SAMPLE: novel})], 0)
+    quick = replace(project.reference, settings=BuildSettings(effort=0.1))
+    project = project.with_dataset(replace(project.datasets[FINE], batch_column=None))
+    session.reset(replace(project, reference=quick))
+    update_action(session).run()
+    settle()
+    after = session.project
+    assert after.reference.id != quick.id
+    assert np.array_equal(np.flatnonzero(after.labelled_nodes(SAMPLE) == mast), novel)
+    assert (roles.in_reference(after), roles.out_of_date(after)) == ([FINE], [])
 
 
 def test_a_sample_that_lends_a_type_is_still_a_sample(cards, session):

@@ -1,9 +1,9 @@
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QLabel
 
-from hierapp.gui.datasets import roles
 from hierapp.gui.datasets.commands import ANNOTATE, update
 from hierapp.gui.session import Selection
+from hierapp.model import roles
 from hierapp.model.columns import choose_columns
 from hierapp.model.project import Project
 from hierapp.model.settings import AnnotateSettings

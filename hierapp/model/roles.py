@@ -16,6 +16,12 @@ def in_reference(project: Project) -> list[str]:
     ]
 
 
+def lending(project: Project) -> list[str]:
+    """The samples of which a person has made some cells examples of a type."""
+    members = in_reference(project)
+    return [name for name in project.labels if name not in members]
+
+
 def buildable(project: Project) -> list[str]:
     """A sample's hand-made labels count too, so that the types made from it survive."""
     return [
