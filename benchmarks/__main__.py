@@ -36,8 +36,10 @@ def main():
 
 def _described(run):
     seconds = f"{run.seconds:,.0f}" if run.seconds >= 100 else f"{run.seconds:.3g}"
-    time = f"{seconds} s ({run.part})" if run.part else f"{seconds} s"
-    return "; ".join(filter(None, [time, f"{run.gigabytes:.1f} GB", run.quality]))
+    # The answers of a run that was cut short say nothing of the method.
+    return "; ".join(
+        filter(None, [f"{seconds} s", f"{run.gigabytes:.1f} GB", run.part or run.quality])
+    )
 
 
 def _line(fields):

@@ -22,7 +22,7 @@ def rows(bench):
         return replace(run, quality=quality.of_tree(tree, files))
 
     def with_labels(run):
-        return replace(run, quality=quality.of_labels(pd.read_csv(table)["best_leaf"], sample))
+        return replace(run, quality=quality.of_labels(pd.read_csv(table)["label"], sample))
 
     project.unlink(missing_ok=True)
     ours = inputs.build(bench, files, project)
@@ -37,7 +37,8 @@ def rows(bench):
     )
     theirs = with_labels(bench.peer(annotate_by_treearches, saved, sample, table, bench.patience))
     yield Row(job, ours, "scArches and scHPL", theirs, 30)
-    bench.peer(train_celltypist, files[-1:], model := bench.folder / "celltypist.pkl")
+    # It takes one depth of labels, so it learns from the two finest studies.
+    bench.peer(train_celltypist, files[-2:], model := bench.folder / "celltypist.pkl")
     theirs = with_labels(bench.peer(annotate_by_celltypist, model, sample, table))
     yield Row(job, ours, "CellTypist, with majority voting", theirs, 2)
 
@@ -66,7 +67,7 @@ def annotate_by_treearches(folder, sample, table, patience):
     shortcuts.train(model, 50, plan_kwargs={"weight_decay": 0.0})
     tree = pickle.loads(Path(folder, "tree.pickle").read_bytes())
     called = shortcuts.predict(model.get_latent_representation(), tree)[0]
-    pd.DataFrame({"best_leaf": [name.split()[0] for name in called]}, cells.obs_names).to_csv(table)
+    pd.DataFrame({"label": [name.split()[0] for name in called]}, cells.obs_names).to_csv(table)
     return shortcuts.result()
 
 
@@ -90,4 +91,4 @@ def annotate_by_celltypist(model, sample, table):
     scanpy.pp.normalize_total(cells, target_sum=1e4)
     scanpy.pp.log1p(cells)
     labels = celltypist.annotate(cells, model, majority_voting=True).predicted_labels
-    labels.rename(columns={"majority_voting": "best_leaf"}).to_csv(table)
+    labels.rename(columns={"majority_voting": "label"}).to_csv(table)

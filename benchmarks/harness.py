@@ -5,15 +5,20 @@ The peers' Python imports the modules here too, so they import hierapp inside fu
 
 import importlib
 import json
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
+# A small process starts each, since a child's peak memory is never less than its parent's.
+LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print("", status, time.perf_counter() - start, usage.ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -66,15 +71,16 @@ class Bench:
 
 def measured(*command):
     """The whole process, with its start-up."""
-    with tempfile.TemporaryFile("w+") as output:
-        start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), cwd=ROOT, stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        if status:
-            output.seek(0)
-            raise RuntimeError(f"{command} failed:\n{output.read()[-3000:]}")
-    return Run(seconds, usage.ru_maxrss / 1e6)
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)],
+        cwd=ROOT,
+        capture_output=True,
+        text=True,
+    )
+    status, seconds, kilobytes = map(float, done.stdout.split()[-3:])
+    if status:
+        raise RuntimeError(f"{command} failed:\n{done.stderr[-3000:]}")
+    return Run(seconds, kilobytes / 1e6)
 
 
 def mend_scanpy():

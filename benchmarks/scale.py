@@ -23,7 +23,7 @@ def rows(bench):
 def _steps(bench, size):
     files, sample = inputs.studies(bench, size), inputs.sample(bench, size)
     record = bench.folder / "steps.json"
-    bench.ours(every_step, files, sample, inputs.project_path(bench, size), record)
+    bench.ours(every_step, files, sample, bench.folder / "steps.hier", record)
     return {step: Run(*figures) for step, figures in json.loads(record.read_text()).items()}
 
 
@@ -61,6 +61,6 @@ def every_step(files, sample, saved, record):
     ((name, dataset),) = read([sample], "").items()
     project = timed("Annotate", annotate, project.with_dataset(dataset), [name], AnnotateSettings())
     names = {node.id: node.name for node in project.tree.nodes}
-    called = [names[node] for node in project.annotations[name].best_leaf.tolist()]
+    called = [names[node] for node in project.annotations[name].node.tolist()]
     steps["Annotate"].append(quality.of_labels(called, sample))
     Path(record).write_text(json.dumps(steps))

@@ -140,7 +140,9 @@ def _run(arguments: argparse.Namespace) -> None:
         beside = (model if model.is_dir() else model.parent).glob("*")
         inputs += [file for file in beside if file.name.endswith((".pt", ".pkl", "var_names.csv"))]
     projects = list(filter(None, [arguments.project]))
-    check_outputs(list(filter(None, [arguments.output, arguments.csv, arguments.report])), inputs)
+    outputs = [arguments.output, arguments.csv]
+    outputs += [arguments.report] if arguments.report and not arguments.report.is_dir() else []
+    check_outputs(list(filter(None, outputs)), inputs)
     check_outputs(list(filter(None, [arguments.csv])), projects)
     with progress_bar() as progress:
         project, source = Project(), None

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from hierapp.jobs.embedding import train_reference
 from hierapp.jobs.matching import in_content_order, match
-from hierapp.jobs.model_inputs import lined_up
 from hierapp.jobs.room import require_room
+from hierapp.jobs.scgen import lined_up
 from hierapp.model.categories import Categories
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress

@@ -12,6 +12,8 @@ from hierapp.jobs.known_types import (
     EXAMINED_CELLS,
     FEWEST_UNCOVERED,
     SMALLEST_UNCOVERED_SHARE,
+    allowed_types,
+    given_nodes,
     own_examples,
 )
 from hierapp.model.annotation import NO_GROUP, Annotation, NovelGroup
@@ -20,7 +22,7 @@ from hierapp.model.project import Project
 from hierapp.model.settings import AnnotateSettings
 from hierapp.model.tree import NO_NODE, ROOT
 from hierapp.science.classifying import treearches
-from hierapp.science.classifying.paths import Calls, below, descend, held_to_labels
+from hierapp.science.classifying.paths import Calls, descend, held_to_labels
 from hierapp.science.expression import even_sample
 from hierapp.science.voting import MOST_VOTERS, Voters, groups_among
 
@@ -59,8 +61,7 @@ class _Atlas:
         self, name: str, settings: AnnotateSettings, progress: Progress
     ) -> Annotation:
         project, latent = self._project, self._project.embeddings[name].latent
-        is_member = name in project.labels
-        given = project.labelled_nodes(name) if is_member else np.full(len(latent), NO_NODE)
+        given = given_nodes(project, name)
         share = 0.9 if settings.method == "combined" else 0.3
         lots = [slice(at, at + CELLS_AT_ONCE) for at in range(0, len(latent), CELLS_AT_ONCE)]
         voted = [
@@ -82,16 +83,16 @@ class _Atlas:
             NovelGroup(int(np.bincount(draft.best_leaf[groups == group]).argmax()), ())
             for group in range(groups.max() + 1)
         )
-        mislabelled_as = elsewhere if is_member else None
+        mislabelled_as = elsewhere if name in project.labels else None
         return replace(draft, novel_groups=described, mislabelled_as=mislabelled_as)
 
     def _elect(self) -> None:
         self._types = np.unique(self._examples[self._examples != NO_NODE])
         types = np.where(self._examples == NO_NODE, -1, self._types.searchsorted(self._examples))
         self._voters = Voters(self._latent, types, self._random)
-        # Node ids x types: may a cell with that label be of that type?
-        self._allowed = below(self._project.tree, self._types.tolist()).T
-        self._allowed[NO_NODE] = True
+
+    def _allowed(self, nodes: np.ndarray) -> np.ndarray:
+        return allowed_types(self._project.tree, self._types.tolist(), nodes)
 
     def _keep_uncovered(self, cells: np.ndarray, progress: Progress) -> None:
         """A parent stays a type of its own if many of its cells are like none below it."""
@@ -99,13 +100,13 @@ class _Atlas:
         cells = cells[even_sample(self._nodes[cells], most, self._random)]
         nodes = self._nodes[cells]
         chances, novelty, _ = self._voters.vote(self._latent[cells], progress)
-        unlike = (novelty > 1) | ((chances * self._allowed[nodes]).sum(axis=1) < 0.5)
+        unlike = (novelty > 1) | ((chances * self._allowed(nodes)).sum(axis=1) < 0.5)
         for parent in np.unique(nodes):
             members = nodes == parent
             fewest = max(FEWEST_UNCOVERED, SMALLEST_UNCOVERED_SHARE * members.sum())
             if np.sum(members & unlike) >= fewest:
                 self._examples[cells[members & unlike]] = parent
-            elif self._allowed[parent].sum() < 2:
+            elif self._allowed(parent).sum() < 2:
                 # A parent is more than its only child, even if the latent does not show how.
                 self._examples[cells[members]] = parent
         self._elect()
@@ -115,7 +116,7 @@ class _Atlas:
     ) -> tuple[np.ndarray, ...]:
         """The parts of `Calls`, where mislabelled cells belong, and distances to the atlas."""
         votes, novelty, gaps = self._voters.vote(latent, progress)
-        chances = (votes + 1e-9) * self._allowed[given]
+        chances = (votes + 1e-9) * self._allowed(given)
         inside = chances.sum(axis=1)
         outside = inside < MISLABELLED_BELOW
         elsewhere = np.where(outside & (novelty <= 1), self._types[votes.argmax(axis=1)], NO_NODE)

@@ -100,7 +100,7 @@ def _by_genes(
     lots, parts = [], []
 
     def allowed(cells: np.ndarray) -> np.ndarray:
-        return allowed_types(project, known, given[cells])
+        return allowed_types(project.tree, known.nodes, given[cells])
 
     for cells, sample, prediction in verdicts(
         dataset.counts, embedding, panel, np.arange(len(given)), seed, progress, allowed

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hierapp.jobs import imported, model_inputs
-from hierapp.jobs.model_inputs import Input
+from hierapp.jobs.model_inputs import SURGERY_CELLS, Input
 from hierapp.model.categories import Categories
 from hierapp.model.dataset import Dataset
 from hierapp.model.errors import UserError
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from hierapp.science.latent.scvi import Scvi
 
 TRAINING_CELLS = 60_000
-SURGERY_CELLS = 20_000
 FEWEST_GENES = 50
 SMALLEST_GENE_SHARE = 0.05
 GENE_ADVICE = (

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from hierapp.jobs.embedding import map_query
 from hierapp.jobs.matching import in_content_order, match
-from hierapp.jobs.model_inputs import lined_up
 from hierapp.jobs.room import require_room
+from hierapp.jobs.scgen import lined_up
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
 from hierapp.model.rebuilding import current_labels, with_only_labels

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from hierapp.jobs.model_inputs import SURGERY_CELLS
 from hierapp.model.dataset import Dataset
 from hierapp.model.progress import Progress
 from hierapp.model.reference import ImportedModel
 from hierapp.science.expression import even_sample, shared_genes
 
-SURGERY_CELLS = 20_000
 MAX_BATCHES = 20_000
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,7 @@ from hierapp.jobs.sampling import verdicts
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
-from hierapp.model.tree import NO_NODE, ROOT
+from hierapp.model.tree import NO_NODE, ROOT, Tree
 from hierapp.science.classifying.paths import below
 from hierapp.science.classifying.pooling import Source, pooled
 from hierapp.science.classifying.profiles import Profiles, profiles_of
@@ -84,9 +84,9 @@ def given_nodes(project: Project, name: str) -> np.ndarray:
     return np.full(project.datasets[name].n_cells, NO_NODE)
 
 
-def allowed_types(project: Project, known: KnownTypes, nodes: np.ndarray) -> np.ndarray:
+def allowed_types(tree: Tree, types: Sequence[int], nodes: np.ndarray) -> np.ndarray:
     """Cells x types: is the type at or below the cell's node? An unlabelled cell may be any."""
-    allowed = below(project.tree, known.nodes).T
+    allowed = below(tree, types).T
     allowed[NO_NODE] = True
     return allowed[nodes]
 
@@ -133,7 +133,7 @@ def _sorted_out(
     likeliest, (distance, novelty) = np.full(len(nodes), NO_NODE), np.zeros((2, len(nodes)))
 
     def allowed(cells: np.ndarray) -> np.ndarray:
-        return allowed_types(project, known, nodes[cells])
+        return allowed_types(project.tree, known.nodes, nodes[cells])
 
     # Summaries alone, so that a reference gives the same answers once its counts are gone.
     for cells, sample, prediction in verdicts(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,14 +13,14 @@ from hierapp.model.columns import plain
 from hierapp.model.dataset import Dataset
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
-from hierapp.model.project import Project
 from hierapp.model.reference import Columns, Embedding, Reference, Summary
 from hierapp.model.settings import BuildSettings
-from hierapp.science.alignment import aligned
 from hierapp.science.expression import by_first_cell, even_sample, log_normalised, shared_genes
 from hierapp.science.latent.observed import Observed
 from hierapp.science.moments import Moments
 from hierapp.science.summaries import summarise
+
+SURGERY_CELLS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,23 +127,6 @@ def check_mappable(reference: Reference, dataset: Dataset, labels: Categories | 
             f"This reference was built with scGen, which needs labels to line batches up, so it "
             f"cannot annotate {dataset.name}. Build it again with scVI, or add a labelled dataset."
         )
-
-
-def lined_up(project: Project, added: Collection[str]) -> Project:
-    """With scGen, moves the `added` datasets' types onto those that came before."""
-    if project.require_reference().settings.model != "scgen":
-        return project
-    places: dict[int, np.ndarray] = {}
-    embeddings = dict(project.embeddings)
-    for name in sorted(project.labels, key=added.__contains__):
-        embedding, nodes = embeddings[name], project.labelled_nodes(name)
-        if name in added:
-            batches = project.datasets[name].batches()
-            embedding = replace(embedding, latent=aligned(embedding.latent, nodes, batches, places))
-            embeddings[name] = embedding
-        for node in set(np.unique(nodes[nodes >= 0]).tolist()) - places.keys():
-            places[node] = embedding.latent[nodes == node].mean(axis=0)
-    return replace(project, embeddings=embeddings)
 
 
 def _identity(antibody: str) -> str:

@@ -75,7 +75,11 @@ def _lots(cells: np.ndarray, batches: np.ndarray, random: np.random.Generator) -
     batches = np.where(np.bincount(batches)[batches] < FEWEST_CELLS, -1, batches)
     lots: list[np.ndarray] = []
     for batch in np.unique(batches):
-        members = cells[batches == batch]
-        parts = np.array_split(random.permutation(members), -(-len(members) // MOST_CELLS))
-        lots += map(np.sort, parts)
+        # A lot that was drawn from all over a huge batch would need all of it unpacked.
+        for stretch in _divided(cells[batches == batch], CELLS_PER_PASS):
+            lots += map(np.sort, _divided(random.permutation(stretch), MOST_CELLS))
     return lots
+
+
+def _divided(cells: np.ndarray, most: int) -> list[np.ndarray]:
+    return np.array_split(cells, -(-len(cells) // most))

@@ -84,7 +84,7 @@ def _trained_together(
             latent = model.latent_of(piece[:, columns[name]], batches[name][rows])
             latents.append(latent.astype(np.float16))
             if name in by_genes:
-                allowed = allowed_types(project, known, given[rows])
+                allowed = allowed_types(project.tree, known.nodes, given[rows])
                 chances, novelty, under = model.verdicts(together.index(name), latent, allowed)
                 novelty = np.minimum(novelty, by_genes[name].novelty[rows] / SECONDED_FROM)
                 calls.append(_calls(project, known, chances, novelty, under))
@@ -117,7 +117,9 @@ def _sample(
         samples.append((counts, batches[name][cells], given[cells]))
         exactly = given[cells, None] == np.array(known.nodes)
         allowed.append(
-            np.where(own[cells, None], exactly, allowed_types(project, known, given[cells]))
+            np.where(
+                own[cells, None], exactly, allowed_types(project.tree, known.nodes, given[cells])
+            )
         )
     genes = chosen_genes(samples)
     training = Training(

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from hierapp.jobs.model_inputs import numbered
 from hierapp.jobs.sampling import verdicts
@@ -18,7 +19,7 @@ from hierapp.model.tree import Label
 from hierapp.science.classifying.pooling import Source, pooled
 from hierapp.science.classifying.profiles import Profiles, profiles_of
 from hierapp.science.classifying.sample import panel_for
-from hierapp.science.expression import even_sample, group_means
+from hierapp.science.expression import even_sample, group_means, membership
 from hierapp.science.neighbours import nearest
 from hierapp.science.voting import Voters, strangeness
 
@@ -75,19 +76,24 @@ class Study:
 
     def shares(self, judge: Study, forth: Judgement, back: Judgement) -> np.ndarray:
         """Its labels x the judge's, twice: the cells taken for each, and the novel ones."""
-        votes = np.zeros((2, len(self.judged), len(judge.labels)))
         novel = self.novel_share(forth, back)
-        votes[:, np.arange(len(novel)), forth.taken_for] = 1 - novel, novel
-        return np.stack([group_means(self.types[self.judged], len(self.labels), v) for v in votes])
+        return np.stack([self._tally(judge, forth.taken_for, say) for say in (1 - novel, novel)])
 
     def own_confusion(self) -> np.ndarray:
         """Each cell is left out in turn, and labelled by its neighbours in the latent space."""
-        cells = self.judged[self.types[self.judged] != MISSING]
-        types, latent = self.types[cells], self.embedding.latent[cells]
-        one_hot = np.eye(len(self.labels))
-        neighbours = nearest(latent, latent, RECALL_NEIGHBOURS + 1)[1][:, 1:]
-        votes = one_hot[types[neighbours]].sum(axis=1)
-        return group_means(types, len(self.labels), one_hot[votes.argmax(axis=1)])
+        types, latent = self.types[self.judged], self.embedding.latent[self.judged]
+        labelled = types != MISSING
+        found = nearest(latent[labelled], latent, RECALL_NEIGHBOURS + 1)[1]
+        votes = np.sort(types[labelled][found[:, min(1, found.shape[1] - 1) :]], axis=1)
+        commonest = (votes[:, :, None] == votes[:, None]).sum(axis=2).argmax(axis=1)
+        return self._tally(self, votes[np.arange(len(votes)), commonest], np.ones(len(votes)))
+
+    def _tally(self, judge: Study, taken_for: np.ndarray, say: np.ndarray) -> np.ndarray:
+        """Its labels x the judge's: the mean say of its judged cells."""
+        cells = np.arange(len(say) + 1)
+        votes = sparse.csr_array((say, taken_for, cells), shape=(len(say), len(judge.labels)))
+        members = membership(self.types[self.judged], len(self.labels))
+        return (members @ votes).toarray() / np.maximum(members.sum(axis=1), 1)[:, None]
 
 
 class LatentStudy(Study):

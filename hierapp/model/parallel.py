@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -15,8 +16,10 @@ from hierapp.model.progress import Progress
 
 T = TypeVar("T")
 R = TypeVar("R")
+# On Linux, a program may be kept to some of the cores.
+_CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 # Each holds one item's arrays, so more would cost memory.
-WORKERS = min(os.cpu_count() or 1, 8)
+WORKERS = min(_CORES, 8)
 _NAME = "parallel"
 
 

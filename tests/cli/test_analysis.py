@@ -143,3 +143,8 @@ def test_a_save_made_while_a_command_runs_is_not_overwritten(folder, tmp_path, m
     assert run("refine", path, "-o", path) == 1
     assert "changed by someone else" in capsys.readouterr().err
     assert bundle.load(path).datasets.keys() == theirs.datasets.keys()
+
+
+def test_reports_may_go_into_a_folder_that_is_there_already(folder, tmp_path):
+    assert run("annotate", folder / "atlas.hier", folder / "query.h5ad", "--report", tmp_path) == 0
+    assert len(list(tmp_path.glob("*.pdf"))) == 1

@@ -1,1 +1,1 @@
-"""Neural models of counts. Only this package imports torch."""
+"""Neural models of counts. Importing most of them loads torch, which is slow."""
