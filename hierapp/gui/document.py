@@ -168,8 +168,9 @@ class Document(QObject):
             if (file := self._file) and file.awaited:
                 self._file = self._saved = self._session.path = None
                 self._in_background(file.close)
-                self._session.edit("Go on without unread counts", without_unread)
-                self._keep()
+            # Undo brings the unread counts back, but not the file.
+            self._session.edit("Go on without unread counts", without_unread)
+            self._keep()
 
         self.perform(lambda _: None, give_up, self._session.fail)
 
