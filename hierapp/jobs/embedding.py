@@ -31,10 +31,8 @@ if TYPE_CHECKING:
 TRAINING_CELLS = 60_000
 FEWEST_GENES = 50
 SMALLEST_GENE_SHARE = 0.05
-GENE_ADVICE = (
-    "They may be from different species, or name their genes in a way that is not recognised. "
-    "Use files with all their genes, named by symbol or Ensembl id."
-)
+# A file with fewer genes than this does not hold a whole transcriptome.
+LARGEST_PANEL = 5_000
 
 
 def train_reference(
@@ -89,6 +87,16 @@ def map_query(
         return given.embedding(latent, summary(progress.part(0.7, 1, mapping.stage)), found)
 
 
+def why_unmappable(reference: Reference, dataset: Dataset) -> str:
+    """What `map_query` would refuse a sample with, if anything."""
+    try:
+        model_inputs.check_mappable(reference, dataset, None)
+        _genes_in(reference, dataset)
+    except UserError as error:
+        return str(error)
+    return ""
+
+
 def _training_set(
     inputs: Sequence[Input], common: Sequence[str], settings: BuildSettings, progress: Progress
 ) -> tuple[tuple[str, ...], Observed]:
@@ -113,7 +121,8 @@ def _genes_in(reference: Reference, dataset: Dataset) -> np.ndarray:
     if len(genes) < max(FEWEST_GENES, SMALLEST_GENE_SHARE * len(reference.genes)):
         raise UserError(
             f"{dataset.name} has only {len(genes):,} of the reference's "
-            f"{len(reference.genes):,} genes, too few to place its cells. {GENE_ADVICE}"
+            f"{len(reference.genes):,} genes, too few to place its cells. "
+            f"{_gene_advice(dataset)}"
         )
     return genes
 
@@ -152,8 +161,22 @@ def common_genes(datasets: Sequence[Dataset]) -> list[str]:
     common = sorted(set.intersection(*(set(dataset.genes) for dataset in datasets)))
     if len(common) < FEWEST_GENES:
         names = " and ".join(dataset.name for dataset in datasets)
+        smallest = min(datasets, key=lambda dataset: len(dataset.genes))
         raise UserError(
             f"Only {len(common):,} genes are found in all of {names}; a reference needs at least "
-            f"{FEWEST_GENES}. {GENE_ADVICE}"
+            f"{FEWEST_GENES}. {_gene_advice(smallest)}"
         )
     return common
+
+
+def _gene_advice(dataset: Dataset) -> str:
+    held = f"{len(dataset.genes):,} genes"
+    if len(dataset.genes) < LARGEST_PANEL:
+        return (
+            f"The file of {dataset.name} holds just {held}: probably a small panel, or genes "
+            "chosen for another tissue. Use a file with all its genes, or data of the same kind."
+        )
+    return (
+        f"The file of {dataset.name} holds {held}, so their names probably differ, or the species "
+        "is a distant one. Use files whose genes are named by symbol or Ensembl id."
+    )

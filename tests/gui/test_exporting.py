@@ -44,8 +44,8 @@ def choose(qtbot, session, parent):
 
 @pytest.fixture
 def export(qtbot, parent, choose, settle):
-    def export(key, path):
-        qtbot.mouseClick(choose(key).go, Qt.MouseButton.LeftButton)
+    def export(key, path, chosen=None):
+        qtbot.mouseClick((chosen or choose(key)).go, Qt.MouseButton.LeftButton)
         dialog = shown(parent, QFileDialog)
         dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
         dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
@@ -88,13 +88,19 @@ def test_no_file_is_replaced_unasked_and_the_project_never(session, parent, expo
 
 
 def test_many_samples_are_annotated_and_reported_at_once_and_a_bad_one_stops_no_other(
-    session, export, built, tmp_path
+    session, choose, export, built, tmp_path
 ):
     session.reset(built.with_dataset(replace(handmade().datasets[SAMPLE], name="Wrong genes")))
-    export("report", tmp_path)
+    dialog = choose("report")
+    assert dialog.names() == ["Later study", "Patient sample"]
+    (row,) = dialog.datasets.findItems("Wrong genes", Qt.MatchFlag.MatchExactly)
+    assert row.text(2) == "Cannot be annotated"
+    row.setCheckState(0, Qt.CheckState.Checked)
+    export("report", tmp_path, dialog)
     assert {path.name for path in tmp_path.iterdir()} == {"Later study.pdf", "Patient sample.pdf"}
     assert set(session.project.annotations) == {"Later study", "Patient sample"}
-    assert "Not annotated, and so not exported: Wrong genes." in session.notices
+    assert "Not annotated, and so not exported: Wrong genes." in session.notices[-1]
+    assert "small panel" in session.notices[-2]
 
 
 def test_a_changed_batch_column_is_annotated_again_with_the_same_threshold(

@@ -40,6 +40,8 @@ class Command:
     # Whether a candidate starts ticked, and the settings that the dialog starts from.
     suggested: Callable[[Project, str], bool]
     settings: Callable[[Project], Settings]
+    # Each dataset gets a job of its own, so that one which is refused stops no other.
+    one_by_one: bool = False
 
     def action(self, session: Session, parent: QWidget) -> Action:
         return Action(
@@ -62,6 +64,10 @@ class Command:
         present(dialog)
 
     def start(self, session: Session, names: list[str], settings: Settings) -> None:
+        for group in [[name] for name in names] if self.one_by_one else [names]:
+            self._queue(session, group, settings)
+
+    def _queue(self, session: Session, names: list[str], settings: Settings) -> None:
         def job(project: Project, progress: Progress) -> Project:
             if gone := [name for name in names if name not in project.datasets]:
                 raise UserError(f'"{self.title}" stopped, because {gone[0]} has been removed.')
@@ -103,6 +109,7 @@ ANNOTATE = Command(
         or not (name in project.annotations or project.datasets[name].label_column)
     ),
     _last_annotated,
+    one_by_one=True,
 )
 REFINE = Command(
     "Refine",

@@ -86,13 +86,15 @@ def _start(session: Session, key: str, names: Sequence[str], target: Path) -> No
         return project
 
     def announce() -> None:
-        if skipped:
-            session.report(f"Not annotated, and so not exported: {', '.join(skipped)}.")
+        """In one banner, which leaves room for the one that says why a sample was refused."""
+        left = f"Not annotated, and so not exported: {', '.join(skipped)}." if skipped else ""
         if written:
             what = written[0].name if len(written) == 1 else counted(len(written), "file")
             address = QUrl.fromLocalFile(str(folder := written[0].parent))
             show = Action("Open folder", partial(QDesktopServices.openUrl, address))
-            session.report(f"Wrote {what} in {folder}.", show, problem=False)
+            session.report(f"Wrote {what} in {folder}. {left}".strip(), show, problem=bool(left))
+        elif left:
+            session.report(left)
 
     project = session.project
     stale = [name for name in names if name in roles.out_of_date(project)]

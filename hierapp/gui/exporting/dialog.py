@@ -26,6 +26,7 @@ from hierapp.model.roles import in_reference, out_of_date
 
 KEYS = list(FORMATS)
 TICKED = Qt.CheckState.Checked
+REFUSED = "Cannot be annotated"
 
 
 class ExportDialog(QDialog):
@@ -43,6 +44,7 @@ class ExportDialog(QDialog):
         self._title, self._explanation = PlainLabel(role="heading"), PlainLabel(wrap=True)
         self.obstacle = PlainLabel(role="warning", wrap=True)
         self._user_has_ticked = False
+        self._refusals = _refusals(project)
         self.datasets = _dataset_list()
         self._rows = {name: QTreeWidgetItem(self.datasets) for name in project.datasets}
         for name, row in self._rows.items():
@@ -94,9 +96,12 @@ class ExportDialog(QDialog):
         ticked = samples if self.key == "report" and samples else usual_datasets(project)
         with QSignalBlocker(self.datasets):
             for name, row in self._rows.items():
-                row.setText(2, _state(project, self.key, name))
+                refusal = self._refusals.get(name, "")
+                row.setText(2, REFUSED if refusal else _state(project, self.key, name))
+                row.setToolTip(2, tooltip(refusal))
                 if not self._user_has_ticked:
-                    row.setCheckState(0, TICKED if name in ticked else Qt.CheckState.Unchecked)
+                    wanted = name in ticked and not refusal
+                    row.setCheckState(0, TICKED if wanted else Qt.CheckState.Unchecked)
         self._enable()
 
     def _keep_ticks(self) -> None:
@@ -112,6 +117,15 @@ def needs_annotating(project: Project, key: str, name: str) -> bool:
     if name in out_of_date(project):
         return True
     return name not in project.annotations and (name not in project.labels or key == "report")
+
+
+def _refusals(project: Project) -> dict[str, str]:
+    unplaced = [dataset for n, dataset in project.datasets.items() if n not in project.embeddings]
+    if not (project.reference and unplaced):
+        return {}
+    from hierapp.jobs.embedding import why_unmappable
+
+    return {dataset.name: why_unmappable(project.reference, dataset) for dataset in unplaced}
 
 
 def _state(project: Project, key: str, name: str) -> str:

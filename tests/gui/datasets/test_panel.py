@@ -6,14 +6,14 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QMenu, QPushButton
 
-from hierapp.gui.datasets.commands import update_action
+from hierapp.gui.datasets.commands import ANNOTATE, update_action
 from hierapp.gui.datasets.job_dialog import JobDialog
 from hierapp.jobs.example import COARSE, FINE, LATER, MEDIUM, SAMPLE
 from hierapp.model import edits, roles
 from hierapp.model.colours import node_colours
 from hierapp.model.project import Project
 from hierapp.model.reference import Matches
-from hierapp.model.settings import BuildSettings
+from hierapp.model.settings import AnnotateSettings, BuildSettings
 from hierapp.model.tree import Label
 from hierapp.science.simulation import TRUTH
 
@@ -165,3 +165,14 @@ def test_a_new_card_comes_into_view_and_leaves_the_build_button_whole(
     build = next(b for b in panel.findChildren(QPushButton) if b.text().startswith("Build"))
     for part in (panel.cards["Study 5"], build):
         qtbot.waitUntil(lambda part=part: part.visibleRegion().boundingRect() == part.rect())
+
+
+def test_a_refused_sample_stops_no_other(session, drawn, settle):
+    sample = drawn.datasets[SAMPLE]
+    bad = replace(sample, name="Bad", genes=tuple(f"x{gene}" for gene in sample.genes))
+    session.reset(replace(drawn.with_dataset(bad), annotations={}))
+    ANNOTATE.start(session, ["Bad", SAMPLE], AnnotateSettings())
+    settle()
+    assert list(session.project.annotations) == [SAMPLE]
+    (refusal,) = session.notices
+    assert f"The file of Bad holds just {len(bad.genes):,} genes" in refusal
