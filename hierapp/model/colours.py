@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache, lru_cache
+from itertools import islice, pairwise
 
 import numpy as np
 
@@ -14,8 +15,11 @@ from hierapp.model.tree import ROOT, Node, Tree
 GREY = "#8c939d"
 # After Okabe and Ito's palette for colour-blind readers.
 LEADING = ("#2f86cf", "#e69f00", "#009e73", "#e08ab8", "#7cd0f5", "#c8500a", "#dccd3c", "#7a55c4")
-# Degrees of hue by which a node may differ from its parent: just below a family, and further down.
-HUE_FREEDOM = (50, 25)
+# Degrees of hue by which a node may differ from its family.
+HUE_FREEDOM = 110
+# A type's nearest relatives lie beside it in the embedding, where shades of one hue look alike. So
+# gaps to them count for less, and least in lightness. The weights are for Oklab's three axes.
+NEIGHBOURS, NEIGHBOUR_WEIGHTS = 4, np.array([0.18, 0.45, 0.45])
 # A branch with a greater share of the leaves is no family, or the whole tree would have one hue.
 WIDEST_FAMILY = 0.7
 # In Oklab. Gaps count only in whole steps, so that of good colours the preferred one wins.
@@ -38,7 +42,7 @@ CONES_TO_OKLAB = np.array(
 
 
 def node_colours(tree: Tree) -> Mapping[int, str]:
-    """Relatives get related hues, unless a person has chosen a node's colour."""
+    """A family leans to one hue, and near relatives differ clearly. A person's choice wins."""
     colours = _automatic(tree)
     return {node.id: node.colour or colours[node.id] for node in tree.nodes}
 
@@ -70,15 +74,30 @@ def _completed(nodes: tuple[tuple[int, int | None, str | None], ...]) -> Mapping
         palette.avoid(chosen[node])
     paths = [tree.path(node.id) for node in tree.nodes]
     leaves = Counter(above for path in paths if not tree.children(path[-1]) for above in path)
-    for *ancestors, node in sorted((path for path in paths if path[-1] not in chosen), key=len):
-        families = [above for above in ancestors if leaves[above] <= WIDEST_FAMILY * leaves[ROOT]]
-        if not families:
+    families = {
+        path[-1]: next((up for up in path if leaves[up] <= WIDEST_FAMILY * leaves[ROOT]), path[-1])
+        for path in paths
+    }
+    waiting = [path[-1] for path in sorted(paths, key=len) if path[-1] not in chosen]
+    for node in waiting:
+        if families[node] == node:
             chosen[node] = palette.take(np.arange(len(palette.colours)))
-        else:
-            related = palette.hues_near(chosen[ancestors[-1]], HUE_FREEDOM[len(families) > 1])
+    # Most cells are on leaves, so those choose first.
+    for node in sorted(waiting, key=lambda node: bool(tree.children(node))):
+        if node not in chosen:
+            related = palette.hues_near(chosen[families[node]], HUE_FREEDOM)
             order = np.random.default_rng(node).permutation(len(related))
-            chosen[node] = palette.take(order[related[order]])
+            near = (chosen[other] for other in _relatives(tree, node) if other in chosen)
+            chosen[node] = palette.take(order[related[order]], tuple(islice(near, NEIGHBOURS)))
     return chosen
+
+
+def _relatives(tree: Tree, node: int) -> Iterator[int]:
+    """The leaves outside its branch but in its lineage, the nearest first."""
+    for below, above in pairwise(reversed(tree.path(node)[1:])):
+        for branch in tree.children(above):
+            if branch != below:
+                yield from (low for low in tree.subtree(branch) if not tree.children(low))
 
 
 def distinct_colours(count: int) -> list[str]:
@@ -108,8 +127,12 @@ class _Palette:
         turn = _hues(self._seen) - _hues(appearance((colour,)))
         return np.abs((turn + 180) % 360 - 180) <= degrees
 
-    def take(self, preferred: np.ndarray) -> str:
-        steps = np.minimum(np.ceil(self._gaps[preferred] / GAP_STEP), STEPS_ENOUGH)
+    def take(self, preferred: np.ndarray, neighbours: tuple[str, ...] = ()) -> str:
+        gaps = self._gaps[preferred]
+        if neighbours:
+            apart = self._seen[0, preferred, None] - appearance(neighbours)[0]
+            gaps = np.minimum(gaps, np.linalg.norm(apart * NEIGHBOUR_WEIGHTS, axis=2).min(axis=1))
+        steps = np.minimum(np.ceil(gaps / GAP_STEP), STEPS_ENOUGH)
         self.avoid(colour := self.colours[preferred[np.argmax(steps)]])
         return colour
 

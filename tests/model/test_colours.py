@@ -30,15 +30,22 @@ def test_types_stay_apart_for_colour_blind_readers():
     assert least_gap(distinct_colours(8)) > 0.07
 
 
-def test_relatives_have_nearer_hues_than_strangers():
+def test_a_family_leans_to_its_own_hue():
     tree = blood()
     colours = node_colours(tree)
     _, a, b = appearance(tuple(colours.values()))[0].T
     hue = dict(zip(colours, (a + 1j * b) / np.hypot(a, b), strict=True))
     lymphoid, myeloid = tree.children(ROOT)[:2]
     for family, other in ((lymphoid, myeloid), (myeloid, lymphoid)):
-        for node in tree.subtree(family):
-            assert abs(hue[node] - hue[family]) < abs(hue[node] - hue[other])
+        middle = np.mean([hue[node] for node in tree.subtree(family)])
+        assert abs(middle - hue[family]) < abs(middle - hue[other])
+
+
+def test_close_relatives_differ_in_more_than_shade():
+    parents = {1: 0, 2: 0, 3: 0, 4: 3, 5: 4, 6: 4, 7: 3, 8: 3, 9: 1, 10: 1, 11: 2, 12: 2}
+    colours = node_colours(Tree().with_nodes(*(Node(n, str(n), up) for n, up in parents.items())))
+    tints = appearance(tuple(colours[node] for node in (5, 6, 7, 8)))[0, :, 1:]
+    assert min(np.linalg.norm(one - other) for one, other in combinations(tints, 2)) > 0.08
 
 
 def test_a_branch_that_holds_nearly_everything_does_not_give_it_all_one_hue():

@@ -21,8 +21,16 @@ CONFIDENCE, NOVELTY = "Confidence", "Novelty"
 COLUMN, MEASURE, ANTIBODY = "columns", "measures", "antibodies"
 # Pairs of colours for the dark and light themes: for what must stand out, and for what is absent.
 INK, FAINT = (DARK.text, LIGHT.text), (DARK.border, LIGHT.border)
-VIRIDIS = ["#481d6f", "#404688", "#31688e", "#24878e", "#21a585", "#4cc26c", "#95d840", "#ece51b"]
-GREY_TO_RED = ["#ddd8d2", "#f5b061", "#e2552d", "#a5152f", "#4d0a2a"]
+VIRIDIS = ("#481d6f", "#404688", "#31688e", "#24878e", "#21a585", "#4cc26c", "#95d840", "#ece51b")
+GREY_TO_RED = ("#ddd8d2", "#f5b061", "#e2552d", "#a5152f", "#4d0a2a")
+# Ramps for the two themes, whose high ends stand out from the ground. A low amount may fade into
+# it, but a low score is a result, and must differ from the grey of cells that have none.
+Ramps = tuple[tuple[str, ...], tuple[str, ...]]
+AMOUNTS: Ramps = (VIRIDIS, GREY_TO_RED)
+SCORES: Ramps = (
+    ("#2f7be0", "#4aa3e8", "#e87f9a", "#fbae3c", "#f7f25a"),
+    ("#6db8f2", "#6f8fe0", "#d8508a", "#b3201c", "#4d0a1a"),
+)
 SHADES = 64
 # A column with more values is an identifier, and a legend for it would be no use.
 MOST_VALUES = 1000
@@ -109,7 +117,7 @@ def colour(project: Project, cloud: Cloud, choice: Choice) -> Colouring:
         values = cloud.gather(lambda name: getattr(annotated(name), field, None), np.nan)
         # Novelty's usual threshold is then in the middle.
         scale = (0, 1 if choice.kind == CONFIDENCE else 2)
-        return shaded(choice.kind, values, "Not annotated", scale)
+        return shaded(choice.kind, values, "Not annotated", scale, SCORES)
     fields = {
         name: field
         for name, dataset in project.datasets.items()
@@ -138,13 +146,17 @@ def by_type(project: Project, cloud: Cloud, depth: int | None = None) -> Colouri
 
 
 def shaded(
-    title: str, values: np.ndarray, missing: str, scale: tuple[float, float] | None = None
+    title: str,
+    values: np.ndarray,
+    missing: str,
+    scale: tuple[float, float] | None = None,
+    ramps: Ramps = AMOUNTS,
 ) -> Colouring:
     known = np.isfinite(values)
     low, high = scale or _scale(values[known])
     shades = np.clip((values - low) * (SHADES / (high - low)), 0, SHADES - 1)
     codes = np.where(known, shades, SHADES).astype(np.int32)
-    entries = (*_shades(), Entry(missing, *FAINT))
+    entries = (*_shades(ramps), Entry(missing, *FAINT))
     return Colouring(title, codes, entries, values, (low, high))
 
 
@@ -166,12 +178,11 @@ def _with_missing(title: str, codes: np.ndarray, entries: list[Entry], missing: 
 
 
 @cache
-def _shades() -> list[Entry]:
-    """High values stand out from the ground: viridis on the dark, and grey to red on the light."""
-    return [Entry("", *pair) for pair in zip(_ramp(VIRIDIS), _ramp(GREY_TO_RED), strict=True)]
+def _shades(ramps: Ramps) -> list[Entry]:
+    return [Entry("", *pair) for pair in zip(_ramp(ramps[0]), _ramp(ramps[1]), strict=True)]
 
 
-def _ramp(stops: list[str]) -> list[str]:
+def _ramp(stops: Sequence[str]) -> list[str]:
     steps, channels = np.linspace(0, len(stops) - 1, SHADES), np.array([*map(rgb, stops)]).T
     shades = np.transpose([np.interp(steps, range(len(stops)), values) for values in channels])
     return [f"#{bytes(shade).hex()}" for shade in shades.round().astype(np.uint8)]
