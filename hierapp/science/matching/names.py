@@ -38,7 +38,7 @@ def _after_children(tree: Tree, node: Node, sizes: Mapping[Label, int]) -> str:
     members = [tree[below] for below in tree.subtree(node.id) if tree[below].labels]
     members = [tree[top] for top in tree.topmost({member.id for member in members})]
     members.sort(key=lambda member: -sum(sizes[label] for label in member.labels))
-    parts, left = [], [member.name for member in members]
+    parts, left = [], [_without_dataset(member) for member in members]
     while left:
         # The words that the largest shares with the most others stand for them all.
         holders = {
@@ -52,6 +52,14 @@ def _after_children(tree: Tree, node: Node, sizes: Mapping[Label, int]) -> str:
     if len(parts) > MOST_PARTS or len(name) > LONGEST_NAME:
         return f"{parts[0]} and relatives"
     return name if len(parts) > 1 else f"{name} group"
+
+
+def _without_dataset(node: Node) -> str:
+    """A dataset's name only tells two namesakes apart, and says nothing of their family."""
+    name = node.name
+    for label in node.labels:
+        name = name.replace(f" ({label.dataset})", "")
+    return name
 
 
 def _words(name: str) -> list[str]:
