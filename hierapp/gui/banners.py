@@ -13,11 +13,11 @@ from hierapp.gui.session import Notice, Session
 from hierapp.gui.widgets import PlainLabel, push_button, tool_button
 from hierapp.gui.widgets.empty import Glyph
 
-MOST_SHOWN = 3
+MOST_SHOWN = 2
 
 
 class Banner(QFrame):
-    def __init__(self, notice: Notice, dismiss: Action) -> None:
+    def __init__(self, notice: Notice, dismiss: Action, earlier: Action) -> None:
         super().__init__()
         self.setObjectName("banner")
         self.setProperty("problem", notice.problem)
@@ -31,11 +31,13 @@ class Banner(QFrame):
         row.addWidget(text, stretch=1)
         for action in notice.actions:
             row.addWidget(push_button(replace(action, run=partial(_both, dismiss, action))))
+        self.more = push_button(earlier)
+        row.addWidget(self.more)
         row.addWidget(tool_button(dismiss))
 
 
 class Banners(QWidget):
-    """The latest few show, and older ones come back as these are dismissed."""
+    """The latest few show. Older ones are a click away, and come back as these are dismissed."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -55,10 +57,19 @@ class Banners(QWidget):
 
     def _add(self, notice: Notice) -> None:
         if notice.message in self.banners:
-            return
+            self._dismiss(notice.message)
         dismiss = Action("Dismiss", partial(self._dismiss, notice.message), "close")
-        self.banners[notice.message] = Banner(notice, dismiss)
+        earlier = Action("More", self._turn, tip="Show an earlier message")
+        self.banners[notice.message] = Banner(notice, dismiss, earlier)
         self._column.addWidget(self.banners[notice.message])
+        self._show_latest()
+
+    def _turn(self) -> None:
+        """The latest goes to the back of the pile."""
+        message, banner = self.banners.popitem()
+        self.banners = {message: banner, **self.banners}
+        self._column.removeWidget(banner)
+        self._column.insertWidget(0, banner)
         self._show_latest()
 
     def _clear(self) -> None:
@@ -72,7 +83,10 @@ class Banners(QWidget):
         self._show_latest()
 
     def _show_latest(self) -> None:
+        unseen = len(self.banners) - MOST_SHOWN
         for age, banner in enumerate(reversed(self.banners.values())):
+            banner.more.setText(f"{unseen} more")
+            banner.more.setVisible(unseen > 0 and age == 0)
             banner.setVisible(age < MOST_SHOWN)
         self.setVisible(bool(self.banners))
 

@@ -209,3 +209,16 @@ def test_the_manual_shows_its_pictures_and_follows_its_links(qtbot):
             assert target in pages or not manual.page.loadResource(kind, target).isNull()
     qtbot.keyClicks(manual.search, "no page says this")
     assert all(manual.contents.isRowHidden(row) for row in range(len(pages)))
+
+
+def test_two_banners_show_a_repeat_comes_forward_and_the_rest_are_a_click_away(
+    window, session, press
+):
+    def seen():
+        return [text for text, banner in window.banners.banners.items() if banner.isVisible()]
+
+    for message in "ABCA":
+        session.report(message)
+    assert seen() == ["C", "A"]
+    press(window.banners, "1 more")
+    assert seen() == ["B", "C"]

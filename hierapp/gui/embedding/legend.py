@@ -3,10 +3,21 @@
 from __future__ import annotations
 
 import numpy as np
-from PySide6.QtCore import QPoint, QRectF, QSignalBlocker, Qt
+from PySide6.QtCore import (
+    QModelIndex,
+    QPersistentModelIndex,
+    QPoint,
+    QRect,
+    QRectF,
+    QSignalBlocker,
+    QSize,
+    Qt,
+)
 from PySide6.QtGui import QColor, QLinearGradient, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QHeaderView,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
     QTreeWidget,
     QTreeWidgetItem,
     QVBoxLayout,
@@ -17,6 +28,7 @@ from hierapp.gui import theme
 from hierapp.gui.actions import Action, popup
 from hierapp.gui.embedding.colourings import Colouring, Entry, number
 from hierapp.gui.embedding.picture import Picture
+from hierapp.gui.evidence.outcomes import BRINGING_BACK, UNTYPED
 from hierapp.gui.session import Selection
 from hierapp.gui.text import tooltip
 from hierapp.gui.widgets import Placeholder, swatch
@@ -61,6 +73,22 @@ class Scale(QWidget):
             paint_scale(painter, box, self._picture.scene.colouring, theme.current())
 
 
+class _Wrapping(QStyledItemDelegate):
+    """A tree's rows do not by themselves grow to fit wrapped text."""
+
+    def __init__(self, rows: QTreeWidget) -> None:
+        super().__init__(rows)
+        self._header = rows.header()
+        self._header.sectionResized.connect(rows.doItemsLayout, Qt.ConnectionType.QueuedConnection)
+
+    def sizeHint(
+        self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex
+    ) -> QSize:
+        narrow = QStyleOptionViewItem(option)
+        narrow.rect = QRect(0, 0, self._header.sectionSize(index.column()), 1)
+        return super().sizeHint(narrow, index)
+
+
 class Legend(Placeholder):
     def __init__(self, picture: Picture) -> None:
         content = QWidget()
@@ -74,7 +102,8 @@ class Legend(Placeholder):
         self.rows.setColumnCount(2)
         self.rows.setHeaderHidden(True)
         self.rows.setRootIsDecorated(False)
-        self.rows.setUniformRowHeights(True)
+        self.rows.setWordWrap(True)
+        self.rows.setItemDelegateForColumn(0, _Wrapping(self.rows))
         self.rows.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.rows.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         self.rows.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
@@ -119,7 +148,7 @@ class Legend(Placeholder):
                 )
             for (item, entry), code in zip(self._entries(), self._codes, strict=True):
                 item.setText(0, entry.name)
-                item.setToolTip(0, tooltip(entry.name))
+                item.setToolTip(0, tooltip(BRINGING_BACK if entry.name == UNTYPED else entry.name))
                 item.setIcon(0, swatch(entry.colour_in(theme.current())))
                 muted = entry.name in self._picture.options.muted
                 item.setCheckState(0, states.Unchecked if muted else states.Checked)
@@ -127,6 +156,7 @@ class Legend(Placeholder):
                 item.setForeground(1, QColor(theme.current().muted))
         widest = self.fontMetrics().horizontalAdvance(f"{colouring.sizes.max():,}")
         self.rows.setColumnWidth(1, widest + 12)
+        self.rows.doItemsLayout()
         self._mark_selected()
 
     def _filter(self) -> None:

@@ -16,6 +16,7 @@ from hierapp.gui.embedding.figure import figure
 from hierapp.gui.embedding.panes import Panes
 from hierapp.gui.embedding.picture import Picture
 from hierapp.gui.embedding.thresholds import Thresholds
+from hierapp.gui.evidence.outcomes import BRINGING_BACK
 from hierapp.gui.figures.export import export_figure
 from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted
@@ -24,6 +25,7 @@ from hierapp.model import edits
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
+from hierapp.model.tallies import count
 
 NO_REFERENCE = "Build a reference from labelled datasets, and their cells will appear here."
 ALL_HIDDEN = "No cells are shown. Click a dataset's eye to show it."
@@ -175,7 +177,9 @@ class EmbeddingPanel(Placeholder):
             meanwhile = "" if drawn else "; showing a PCA until then"
             text = f"Laying out cells, {task.share:.0%}{meanwhile}"
         else:
-            text = f"{counted(len(self.picture.scene.cloud), 'cell')} · {HINT}"
+            total, shown = len(self.picture.scene.cloud), self.picture.scene.n_shown
+            part = f"{shown:,} of " if shown < total else ""
+            text = f"{part}{counted(total, 'cell')} · {HINT}"
         self.readout.setText(text)
         if task or reading:
             self._ticker.start()
@@ -191,9 +195,14 @@ class EmbeddingPanel(Placeholder):
         popup(self, self.cell_actions(), self.cells_button.mapToGlobal(corner))
 
     def _exclude(self) -> None:
-        selection = self._session.selection
-        title = f"Exclude {counted(selection.n_cells, 'cell')}"
-        self._session.edit(title, lambda project: edits.exclude_cells(project, selection.cells))
+        session, selection = self._session, self._session.selection
+        affected = count(edits.examples_among(session.project, selection.cells))
+        cells = counted(affected, "cell")
+        if session.edit(f"Exclude {cells}", partial(edits.exclude_cells, cells=selection.cells)):
+            news = f"Excluded {cells} from the reference"
+            if affected < selection.n_cells:
+                news += f", of {selection.n_cells:,} selected: the rest were not examples in it"
+            session.report(f"{news}. {BRINGING_BACK}", problem=False)
 
     def _remove(self) -> None:
         selection, datasets = self._session.selection, self._session.project.datasets

@@ -73,6 +73,7 @@ class Scene:
         self._types = colourings.by_type(project, self.cloud, depth) if depth else self._finest
         self.colouring = self._coloured(gene)
         self._contents = list(self._fill_panes())
+        self.n_shown = sum(len(front) for _, front, _, _ in self._contents)
 
     def node_at(self, point: int) -> int | None:
         return self._types.entries[self._types.codes[point]].node

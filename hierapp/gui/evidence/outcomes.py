@@ -8,14 +8,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from hierapp.gui.theme import Roles
+from hierapp.io.exports.results import BETWEEN_LINEAGES
 from hierapp.model.annotation import Status
 from hierapp.model.colours import node_colours
 from hierapp.model.dataset import Dataset
 from hierapp.model.project import Project
 from hierapp.model.tallies import coarsened, typed_nodes
-from hierapp.model.tree import NO_NODE
+from hierapp.model.tree import NO_NODE, ROOT
 
-NOVEL, UNTYPED = "Not in reference", "No type"
+NOVEL, UNTYPED = "Not in reference", "No type, or excluded"
+BRINGING_BACK = "To bring excluded cells back, use Undo, or select them and relabel them."
 # A column with more values than this would make a figure that nobody could read.
 MOST_VALUES = 500
 
@@ -38,11 +40,12 @@ class Outcomes:
         shown = {up for end in ends for up in tree.path(end)} if ends else set(tree.subtree())
         order = [node for node in tree.subtree() if node in shown]
         forks = {tree[node].parent for node in order}
+        names = {n: tree[n].name + " (no finer type)" * (n in forks) for n in order}
+        # Otherwise the root also stands for the lineages that are not shown.
+        if ROOT in forks and shown.issuperset(tree.children(ROOT)):
+            names[ROOT] = BETWEEN_LINEAGES
         self.kinds = [
-            *(
-                Outcome(tree[n].name + " (no finer type)" * (n in forks), colours[n], n)
-                for n in order
-            ),
+            *(Outcome(names[n], colours[n], n) for n in order),
             Outcome(NOVEL, "text"),
             Outcome(UNTYPED, "border"),
         ]

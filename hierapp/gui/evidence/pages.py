@@ -11,7 +11,7 @@ from hierapp.gui import curating
 from hierapp.gui.actions import Action
 from hierapp.gui.evidence.cells import MEASURES
 from hierapp.gui.evidence.facts import Facts
-from hierapp.gui.evidence.outcomes import Outcomes
+from hierapp.gui.evidence.outcomes import BRINGING_BACK, Outcomes
 from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted
 from hierapp.gui.tree import drops
@@ -78,7 +78,9 @@ def _describe_edge(page: Facts, session: Session, node: int) -> None:
     tree = session.project.tree
     evidence, parent = tree[node].evidence, tree[tree[node].parent or ROOT].name
     page.heading(f'Under "{parent}"')
-    if tree[node].curated:
+    if not (tree[node].labels or tree.children(node)):
+        page.sentence(drops.EMPTY, "warning")
+    elif tree[node].curated:
         page.sentence("Settled by hand.", "good")
     if evidence is None:
         return
@@ -86,7 +88,7 @@ def _describe_edge(page: Facts, session: Session, node: int) -> None:
         ("Support", evidence.support, "How often this place held when the cells were resampled"),
         (
             "Its cells in the parent",
-            evidence.share_in_parent,
+            None if tree[node].parent == ROOT else evidence.share_in_parent,
             f'Placed in "{parent}" by other datasets',
         ),
         (
@@ -153,6 +155,8 @@ def describe_cells(page: Facts, session: Session) -> None:
         select = None if kind.node is None else _selecting(session, kind.node)
         colour = None if kind.node is None else kind.colour
         page.row(kind.name, f"{sizes[place]:,}", sizes[place] / total, colour, "", select)
+    if len(sizes) == len(outcomes.kinds):
+        page.sentence(BRINGING_BACK, "muted")
     page.heading("From")
     for name, at in cells.items():
         select = partial(session.select, Selection(cells={name: at}))

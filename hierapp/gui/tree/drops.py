@@ -9,6 +9,8 @@ from hierapp.model import edits
 from hierapp.model.project import Project
 from hierapp.model.tree import ROOT, Label, Tree
 
+EMPTY = "It has no examples, so no cell can get this type. Give it some, or delete it."
+
 
 @dataclass(frozen=True)
 class Drop:

@@ -65,8 +65,10 @@ def draw_card(sheet: Sheet, card: Card, look: Look) -> None:
     title.setHeight(min(TITLE_HEIGHT, box.height()))
     sheet.text(title, node.name, bold=True)
     right = title.right() + 5
-    if node.curated:
+    if node.curated and (node.labels or card.children):
         _draw_tick(sheet, QPointF(right, title.center().y()))
+    elif node.curated:
+        sheet.dot(QPointF(right + 4, title.center().y()), 3.5, roles.canvas, roles.warning)
     if node.note:
         for step, length in ((-3, 8), (0, 8), (3, 5)):
             start = QPointF(right + MARK * node.curated, title.center().y() + step)

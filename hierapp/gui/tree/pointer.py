@@ -222,7 +222,9 @@ class PointedTree(TreeView):
         lines = [f"{node.name}: {card.count} cells"]
         if node.id in self._look.contradicted:
             lines.append("Its place goes against the Cell Ontology.")
-        if node.curated:
+        if node.parent is not None and not (node.labels or card.children):
+            lines.append(drops.EMPTY)
+        elif node.curated:
             lines.append("Its place was settled by hand.")
         elif node.evidence:
             lines.append(f"Its place held in {node.evidence.support:.0%} of resamples.")

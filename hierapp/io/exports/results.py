@@ -13,6 +13,7 @@ from hierapp.model.roles import has_new_columns
 from hierapp.model.tallies import placed
 from hierapp.model.tree import ROOT, Tree
 
+BETWEEN_LINEAGES = "Ambiguous between lineages"
 NOT_IN_REFERENCE = "Not in reference"
 
 

@@ -5,6 +5,7 @@ An edit that cannot be made raises UserError. One that makes a node gives it `tr
 
 from hierapp.model.edits.cells import (
     Cells,
+    examples_among,
     exclude_cells,
     name_types,
     novel_cells,
@@ -31,6 +32,7 @@ __all__ = [
     "delete",
     "detach_label",
     "dismiss",
+    "examples_among",
     "exclude_cells",
     "group",
     "merge",

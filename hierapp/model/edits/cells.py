@@ -35,13 +35,18 @@ def relabel_cells(project: Project, cells: Cells, node: int) -> Project:
     return project
 
 
+def examples_among(project: Project, cells: Cells) -> Cells:
+    """Those of the cells that have a label in the reference."""
+    return {
+        name: labelled
+        for name, at in cells.items()
+        if name in project.labels and len(labelled := at[project.labels[name].codes[at] != MISSING])
+    }
+
+
 def exclude_cells(project: Project, cells: Cells) -> Project:
     """The cells stay in the project, but lose their labels and so teach the reference nothing."""
-    labelled = {
-        name: positions
-        for name, positions in _chosen(cells).items()
-        if name in project.labels and (project.labels[name].codes[positions] != MISSING).any()
-    }
+    labelled = examples_among(project, _chosen(cells))
     if not labelled:
         raise UserError(
             "None of these cells is an example in the reference, so there is nothing to exclude. "

@@ -195,9 +195,11 @@ def test_a_slider_recolours_at_once_and_is_one_step_when_let_go(panel, session, 
 def test_selected_cells_can_be_excluded_or_removed(panel, session, settle):
     actions = {action.text.split()[0]: action for action in panel.cell_actions()}
     assert not actions["Exclude"].enabled()
-    session.select(Selection(cells={FINE: np.arange(30)}))
+    session.select(Selection(cells={FINE: np.arange(30), SAMPLE: np.arange(5)}))
     actions["Exclude"].run()
-    assert legend(panel)["No type"] == 30
+    assert legend(panel)["No type, or excluded"] == 30
+    assert session.notices[-1].startswith("Excluded 30 cells from the reference, of 35 selected")
+    session.select(Selection(cells={FINE: np.arange(30)}))
     # A second click must not take the thirty cells that then come first.
     actions["Remove"].run()
     actions["Remove"].run()
@@ -268,3 +270,9 @@ def test_the_legend_of_a_figure_spells_out_long_names(panel, session, tmp_path, 
     session.reset(edits.rename(drawn, node_named(drawn, "NK cell"), name))
     save_figure(path := tmp_path / "a.svg", *figure(panel.picture, panel.panes.canvases[0].view()))
     assert name in path.read_text(encoding="utf-8")
+
+
+def test_the_count_leaves_out_what_the_legend_hides(panel, qtbot):
+    shown = 4470 - legend(panel)["NK cell"]
+    panel.picture.set(muted=frozenset({"NK cell"}))
+    qtbot.waitUntil(lambda: panel.readout.text().startswith(f"{shown:,} of 4,470 cells"))

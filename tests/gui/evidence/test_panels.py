@@ -251,3 +251,13 @@ def test_history_compares_with_an_earlier_step_and_with_a_file(qtbot, session, s
     assert [row["Change"] for row in rows(show("History").changes)] == ["Merged"]
     click(history.show_cells)
     assert session.selection.n_cells == 80
+
+
+def test_a_child_of_the_root_has_no_share_in_its_parent(session, show):
+    evidence = session.project.tree[node(session.project, "CD8 T")].evidence
+    top = replace(session.project.tree[session.project.tree.children(0)[0]], evidence=evidence)
+    session.edit("Set", lambda p: replace(p, tree=p.tree.with_nodes(top)))
+    select(session, top.name)
+    facts = {row.words for row in show("Inspector").findChildren(Row)}
+    assert "Support" in facts
+    assert "Its cells in the parent" not in facts

@@ -122,7 +122,7 @@ def _composition(project: Project, name: str, annotation: Annotation) -> str:
         if within[n]
     ]
     if own[ROOT]:
-        rows.append(row("Ambiguous between lineages", colours[ROOT], 0, own[ROOT]))
+        rows.append(row(results.BETWEEN_LINEAGES, colours[ROOT], 0, own[ROOT]))
     if novel := total - within[ROOT]:
         rows.append(row(results.NOT_IN_REFERENCE, NOVEL_COLOUR, 0, novel))
     absent = [
