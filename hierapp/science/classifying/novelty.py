@@ -15,6 +15,7 @@ from hierapp.science.classifying.correction import gene_effects, say_of
 from hierapp.science.classifying.markers_lost import markers_lost
 from hierapp.science.classifying.profiles import Profiles
 from hierapp.science.classifying.sample import Sample
+from hierapp.science.classifying.witnesses import latent_chances
 from hierapp.science.summaries import VARIANCE_FLOOR
 
 # A cluster is novel if it is this many standard deviations apart, over its most extreme genes.
@@ -24,6 +25,8 @@ EXTREME_GENES = 10
 TOLERATED_VARIANCE = 20
 # A label is broad if its states lie this many standard deviations from its mean, on average.
 BROAD_FROM = 4.0
+# A state this small may be a label's impurity. If a batch has no other, the latent must agree.
+STRAYS = 0.03
 # An abundant gene drifts with the quality of a cell, by about this share of its log expression.
 DRIFT = 0.2
 # Once even the best cells have lost this much of their markers, the whole sample is in doubt.
@@ -89,7 +92,7 @@ def _strangeness(batch: _Batch, sample: Sample, types: np.ndarray, lost: np.ndar
 
 class _Batch:
     def __init__(self, profiles: Profiles, sample: Sample, types: np.ndarray) -> None:
-        self.profiles, self.sizes = profiles, sample.cluster_sizes
+        self.profiles, self.sizes, self._sample = profiles, sample.cluster_sizes, sample
         # A copy, since `states_of` moves a broad label's clusters to its mean.
         self.means = sample.cluster_means.copy()
         noise = sample.noise
@@ -121,12 +124,18 @@ class _Batch:
         states = self.profiles.states[kind]
         ways = states.offsets / self.scale
         apart = np.linalg.norm(np.sort(np.abs(ways), axis=1)[:, -2 * EXTREME_GENES :], axis=1)
-        if states.shares @ apart < BROAD_FROM:
-            return np.zeros_like(ways[:1]), np.zeros(len(rows), int)
-        offsets = (self.means[rows] - self.expected(but_for=kind)[kind]) / self.scale
-        best, shares = _nearest_ways(offsets, ways)
-        self.means[rows] -= shares * states.offsets[best]
-        return states.offsets, best
+        if states.shares @ apart >= BROAD_FROM:
+            offsets = (self.means[rows] - self.expected(but_for=kind)[kind]) / self.scale
+            best, shares = _nearest_ways(offsets, ways)
+            usual = np.average(states.shares[best], weights=self.sizes[rows]) > STRAYS
+            if usual or self._latent_agrees(kind, rows):
+                self.means[rows] -= shares * states.offsets[best]
+                return states.offsets, best
+        return np.zeros_like(ways[:1]), np.zeros(len(rows), int)
+
+    def _latent_agrees(self, kind: int, rows: np.ndarray) -> bool:
+        latent = self._sample.latent[np.isin(self._sample.clusters, rows)]
+        return latent_chances(self.profiles, latent)[:, kind].mean() > 0.5
 
     def typicality(
         self, kind: int, rows: np.ndarray, lost: np.ndarray, others: np.ndarray

@@ -40,7 +40,8 @@ class GeneModel:
         axes = (directions * np.linalg.norm(rows @ directions, axis=0)).T * scale
         noise = np.maximum(within - np.square(axes).sum(axis=0), 0.3 * within)
         sizes = profiles.sizes[:, None].astype(np.float32)
-        errors = (profiles.variances[:, genes] + within / sizes) / sizes * noise / (within + 1e-9)
+        # Less than is due to a type of a cell or two, which could else take others' by luck.
+        errors = profiles.variances[:, genes] / (sizes + 1) * noise / (within + 1e-9)
         return cls(profiles.means[:, genes], axes * UNSEEN_VARIATION**0.5, noise, errors)
 
     @property
