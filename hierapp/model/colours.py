@@ -93,8 +93,8 @@ def _completed(nodes: tuple[tuple[int, int | None, str | None], ...]) -> Mapping
 
 
 def _relatives(tree: Tree, node: int) -> Iterator[int]:
-    """The leaves outside its branch but in its lineage, the nearest first."""
-    for below, above in pairwise(reversed(tree.path(node)[1:])):
+    """The leaves of its lineage, the nearest first."""
+    for below, above in pairwise([node, *reversed(tree.path(node)[1:])]):
         for branch in tree.children(above):
             if branch != below:
                 yield from (low for low in tree.subtree(branch) if not tree.children(low))
