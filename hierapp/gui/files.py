@@ -15,9 +15,9 @@ from hierapp.gui.questions import ask, choose_files
 from hierapp.gui.session import Notice, Session
 from hierapp.io.bundle import SUFFIX, Damaged, ProjectFile
 from hierapp.io.bundle.awaited import Unread
-from hierapp.io.ontology import cell_ontology
 from hierapp.io.recovery import Recovery
 from hierapp.model.errors import UserError
+from hierapp.model.ontology import cell_ontology
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
 from hierapp.model.tallies import own_sizes

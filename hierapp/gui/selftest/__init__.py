@@ -19,7 +19,7 @@ from hierapp.gui.manual import read_pages
 from hierapp.gui.selftest.formats import Check, check_exports, check_readers
 from hierapp.gui.session import Session
 from hierapp.gui.window import MainWindow
-from hierapp.jobs.cell_evidence import contrast
+from hierapp.jobs.contrasts import contrast
 from hierapp.jobs.example import ADDED_TYPE, CELLS, COARSE, FINE, LATER, SAMPLE, UNSEEN_TYPE
 from hierapp.model.annotation import Status
 from hierapp.model.errors import UserError

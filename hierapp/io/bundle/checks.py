@@ -13,7 +13,7 @@ from hierapp.model.annotation import NO_GROUP, Annotation
 from hierapp.model.block import Block
 from hierapp.model.categories import MISSING, Categories
 from hierapp.model.dataset import Dataset
-from hierapp.model.project import Project, WayBack
+from hierapp.model.project import Project
 from hierapp.model.reference import Embedding
 from hierapp.model.tree import ROOT, Label, Tree
 
@@ -24,21 +24,18 @@ COLOUR = re.compile("#[0-9a-fA-F]{6}")
 
 
 def is_sound(tree: Tree) -> bool:
-    ids = {node.id for node in tree.nodes}
     colours = {colour for node in tree.nodes for colour in (node.colour, node.automatic_colour)}
     if not (
-        len(ids) == len(tree) <= MAX_NODES
-        and min(ids, default=None) == ROOT
-        and max(ids) < tree.next_id <= 100 * MAX_NODES
-        and all(n.parent is None if n.id == ROOT else n.parent in ids for n in tree.nodes)
+        len(tree) <= MAX_NODES
+        and tree.is_whole
+        and all(ROOT <= node.id < tree.next_id <= 100 * MAX_NODES for node in tree.nodes)
         and all(colour is None or COLOUR.fullmatch(colour) for colour in colours)
     ):
         return False
     depths: dict[int | None, int] = {None: -1}
     for node in tree.subtree():
         depths[node] = depths[tree[node].parent] + 1
-    # Nodes in a cycle cannot be reached from the root.
-    return ids <= depths.keys() and max(depths.values()) <= MAX_DEPTH
+    return max(depths.values()) <= MAX_DEPTH
 
 
 def misfits(project: Project) -> Iterator[Place]:
@@ -58,7 +55,7 @@ def misfits(project: Project) -> Iterator[Place]:
                 yield part, name
     if (matches := project.matches) and matches.shares.shape != (len(matches.labels),) * 2:
         yield ("matches",)
-    if not all(_way_back_fits(e.way_back, project) for e in project.history if e.way_back):
+    if not all(e.way_back.fits(project.datasets) for e in project.history if e.way_back):
         yield "history", "way_back"
 
 
@@ -89,14 +86,6 @@ def _block_fits(block: Block) -> bool:
     """The packed part may not have been read yet. Unpacking checks it against this."""
     ends = block.row_ends
     return _are_codes(ends, ends.size, 0, MAX_BLOCK_ENTRIES) and not np.any(ends[1:] < ends[:-1])
-
-
-def _way_back_fits(way_back: WayBack, project: Project) -> bool:
-    return all(
-        rows.shape[1:] == (3,) and _are_codes(rows[:, 0], len(rows), 0, dataset.n_cells)
-        for name, rows in way_back.cells.items()
-        if rows is not None and (dataset := project.datasets.get(name))
-    )
 
 
 def _categories_fit(categories: Categories, n_cells: int) -> bool:

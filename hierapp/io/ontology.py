@@ -1,3 +1,0 @@
-from hierapp.model.ontology import cell_ontology
-
-__all__ = ["cell_ontology"]

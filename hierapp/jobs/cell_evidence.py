@@ -1,3 +1,0 @@
-from hierapp.jobs.contrasts import contrast
-
-__all__ = ["contrast"]
