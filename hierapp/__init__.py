@@ -9,7 +9,8 @@ __version__ = "0.1.0"
 # By default, idle maths threads spin. Beside another busy program, that makes a job several times
 # slower. The libraries read these as they load, so this must come before any of them.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+# Jobs share their work between the cores themselves, and NumPy's threads would fight theirs.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 # glibc returns each freed block of counts to the system, and taking it back costs as much as the
 # work on it. These are M_MMAP_THRESHOLD and M_TRIM_THRESHOLD.
