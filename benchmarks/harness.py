@@ -5,6 +5,7 @@ The peers' Python imports the modules here too, so they import hierapp inside fu
 
 import importlib
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
+# Taken before hierapp is imported and sets its threads, which the peers must not inherit.
+ENVIRONMENT = {"QT_QPA_PLATFORM": "xcb" if "DISPLAY" in os.environ else "offscreen", **os.environ}
 # A small process starts each, since a child's peak memory is never less than its parent's.
 LAUNCHER = """
 import os, sys, time
@@ -63,10 +66,11 @@ class Bench:
         It may return a dict of `quality`, `part`, `seconds` in place of the whole process's, or
         `untimed_seconds` to add to them.
         """
-        return _called(sys.executable, function, arguments)
+        # As in the application, hierapp is imported before NumPy.
+        return _called(sys.executable, "hierapp", function, arguments)
 
     def peer(self, function, *arguments):
-        return _called(self.peers_python, function, arguments)
+        return _called(self.peers_python, __package__, function, arguments)
 
 
 def measured(*command):
@@ -74,6 +78,7 @@ def measured(*command):
     done = subprocess.run(
         [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)],
         cwd=ROOT,
+        env=ENVIRONMENT,
         capture_output=True,
         text=True,
     )
@@ -90,16 +95,17 @@ def mend_scanpy():
     sparse.csr_array.getnnz = sparse.csr_matrix.getnnz
 
 
-def _called(python, function, arguments):
+def _called(python, first_import, function, arguments):
     with tempfile.NamedTemporaryFile("r") as reply:
         call = json.dumps([function.__module__, function.__name__, *arguments], default=str)
-        run = measured(python, "-m", __name__, call, reply.name)
+        run = measured(python, "-m", __name__, first_import, call, reply.name)
         said = json.load(reply) or {}
     seconds = said.pop("seconds", run.seconds) + said.pop("untimed_seconds", 0)
     return Run(seconds, run.gigabytes, **said)
 
 
 if __name__ == "__main__":
-    module, name, *given = json.loads(sys.argv[1])
+    importlib.import_module(sys.argv[1])
+    module, name, *given = json.loads(sys.argv[2])
     result = getattr(importlib.import_module(module), name)(*given)
-    Path(sys.argv[2]).write_text(json.dumps(result))
+    Path(sys.argv[3]).write_text(json.dumps(result))

@@ -3,7 +3,6 @@
 Both sides draw in memory with Qt's usual painter, or on the X display if there is one.
 """
 
-import os
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -11,7 +10,6 @@ from contextlib import contextmanager
 from benchmarks import inputs, window_ours, window_peers
 from benchmarks.harness import Row, measured
 
-os.environ.setdefault("QT_QPA_PLATFORM", "xcb" if "DISPLAY" in os.environ else "offscreen")
 LAUNCHES = 3
 
 
