@@ -13,10 +13,12 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 # glibc returns each freed block of counts to the system, and taking it back costs as much as the
-# work on it. These are M_MMAP_THRESHOLD and M_TRIM_THRESHOLD.
+# work on it. What is kept must serve every thread, or each would hoard its own. These are
+# M_MMAP_THRESHOLD, M_TRIM_THRESHOLD and M_ARENA_MAX.
 if sys.platform == "linux" and (_tune := getattr(ctypes.CDLL(None), "mallopt", None)):
     _tune(-3, 32 * 2**20)
     _tune(-1, 256 * 2**20)
+    _tune(-8, 1)
 
 # Freezing points every library at one runtime already.
 if sys.platform == "darwin" and not getattr(sys, "frozen", False):

@@ -16,6 +16,7 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 from hierapp.gui.actions import Action
 from hierapp.gui.engine import Collector, Engine, Task
 from hierapp.gui.preloading import load_torchs_library
+from hierapp.model.colours import with_colours_kept
 from hierapp.model.errors import UserError
 from hierapp.model.history import recorded
 from hierapp.model.merge import merge, with_ids_reserved, with_layouts_of
@@ -228,8 +229,10 @@ class Session(QObject):
 
 def _perform(job: Job, start: Project, progress: Progress) -> Project:
     load_torchs_library()
-    # Counting the result's cells here spares the window's thread most of that work.
-    own_sizes(result := job.work(start, progress))
+    result = job.work(start, progress)
+    # Both are remembered, so doing them here spares the window's thread.
+    own_sizes(result)
+    with_colours_kept(result.tree, start.tree)
     return result
 
 

@@ -20,7 +20,7 @@ from hierapp.science.summaries import reconstructed
 FEWEST_CELLS = 100
 MOST_CELLS = 8000
 # So many cells' counts are unpacked in one pass over the dataset.
-CELLS_PER_PASS = 100_000
+CELLS_PER_PASS = 40_000
 
 
 def verdicts(
@@ -60,15 +60,19 @@ def _with_rows(
     passes = np.cumsum([len(lot) for lot in lots]) // CELLS_PER_PASS
     for number, part in progress.split(np.unique(passes)):
         together = [lot for lot, its_pass in zip(lots, passes, strict=True) if its_pass == number]
-        wanted = np.sort(np.concatenate(together))
-        pieces = counts.mapped(
-            lambda _, piece: log_normalised(piece, panel.scale)[:, panel.columns],
-            part.part(0, 0.2),
-            wanted,
-        )
-        held = sparse.vstack(list(pieces), "csr")
-        for lot in part.part(0.2, 1).over(together):
-            yield lot, held[np.searchsorted(wanted, lot)]
+        rows = _rows_of(counts, panel, together, part.part(0, 0.2))
+        yield from zip(part.part(0.2, 1).over(together), rows, strict=True)
+
+
+def _rows_of(
+    counts: Counts, panel: Panel, lots: list[np.ndarray], progress: Progress
+) -> Iterator[sparse.csr_array]:
+    wanted = np.sort(np.concatenate(lots))
+    pieces = counts.mapped(
+        lambda _, piece: log_normalised(piece, panel.scale)[:, panel.columns], progress, wanted
+    )
+    held = sparse.vstack(list(pieces), "csr")
+    return (held[np.searchsorted(wanted, lot)] for lot in lots)
 
 
 def _lots(cells: np.ndarray, batches: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:

@@ -92,7 +92,8 @@ class Picture(QObject):
             return
         compose = self._composition()
         self._scene_due = self._panes_due = False
-        if sum(map(len, self._parts.values())) > raster.MOST_AT_ONCE:
+        # A third, since this shares its moment with every other panel's response to the change.
+        if sum(map(len, self._parts.values())) > raster.MOST_AT_ONCE / 3:
             self.composing = self.engine.submit(Task(lambda _: compose(), self._land, self._fail))
         else:
             self._land(compose())

@@ -22,13 +22,19 @@ class Clusters:
         self._clusters: list[tuple[np.ndarray, np.ndarray]] = []
 
     def add(self, cells: np.ndarray, clusters: np.ndarray, excess: np.ndarray) -> None:
-        self._clusters += [(cells[clusters == i], genes) for i, genes in enumerate(excess)]
+        # At half precision, since a million cells have tens of thousands of clusters.
+        kept = excess.astype(np.float16)
+        self._clusters += [(cells[clusters == i], genes) for i, genes in enumerate(kept)]
 
     def novel_groups(
         self, novel: np.ndarray, best_leaf: np.ndarray
     ) -> tuple[np.ndarray, tuple[NovelGroup, ...]]:
         """Each cell's group, and the groups, the largest first."""
-        found = [(cells[novel[cells]], own) for cells, own in self._clusters if novel[cells].any()]
+        found = [
+            (cells[novel[cells]], own.astype(np.float32))
+            for cells, own in self._clusters
+            if novel[cells].any()
+        ]
         members: list[list[np.ndarray]] = []
         sums: list[np.ndarray] = []
         for cells, excess in sorted(found, key=lambda cluster: -len(cluster[0])):
