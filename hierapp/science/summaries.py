@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from scipy import sparse
@@ -85,5 +86,5 @@ def _factors(
     # With uncorrelated scores of unit variance, a gene's loadings are its covariances with them.
     ends = np.cumsum([piece.shape[0] for piece in pieces])
     runs = zip(pieces, np.split(scores[:, real] / spreads[real], ends[:-1]), strict=True)
-    products = np.sum(list(in_parallel(lambda run: run[0].T @ run[1], runs)), axis=0)
+    products = reduce(np.add, in_parallel(lambda run: run[0].T @ run[1], runs))
     return genes, scale[:, None] * axes[:, real] / spreads[real], products.T / len(left)

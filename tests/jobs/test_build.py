@@ -1,8 +1,10 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from scipy import sparse
 
 from hierapp.jobs.annotate import annotate
 from hierapp.jobs.build import build
@@ -10,12 +12,14 @@ from hierapp.jobs.example import CELLS, COARSE, FINE, LATER, MEDIUM
 from hierapp.jobs.extend import extend
 from hierapp.model import edits, memory
 from hierapp.model.categories import Categories
+from hierapp.model.counts import Counts
 from hierapp.model.errors import Cancelled, UserError
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
 from hierapp.model.settings import AnnotateSettings, BuildSettings
 from hierapp.model.tree import ROOT, Label
 from hierapp.science.neighbours import nearest
+from hierapp.science.summaries import summarise
 from tests.simulated import (
     FEW,
     SMALL,
@@ -212,3 +216,13 @@ def test_a_job_that_cannot_fit_in_memory_says_so_before_it_starts(built, job, mo
     with pytest.raises(UserError, match=r"Working on 1,150 cells needs about .* of memory"):
         job(built, [LATER], settings, Progress(lambda *said: heard.append(said)))
     assert not heard
+
+
+def test_a_summarys_memory_does_not_grow_with_the_number_of_blocks():
+    cells = sparse.random_array((600, 5000), density=0.02, rng=0, format="csr").ceil()
+    counts = Counts.of(cells[first : first + 2] for first in range(0, 600, 2))
+    tracemalloc.start()
+    summarise(counts, np.zeros(600, int), 0, Progress())
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100_000_000
