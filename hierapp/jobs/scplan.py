@@ -22,9 +22,9 @@ from hierapp.science.latent.scplan.recipe import Recipe
 TRAINING_CELLS = 24_000
 # A sample is of one type if the default classifier gives this share of its cells the same.
 ONE_TYPE_FROM = 0.8
-# scPLAN is unsure of any cell that a batch effect has moved, so one is novel only if the default
-# classifier gives it at least this novelty too.
-SECONDED_FROM = 0.6
+# scPLAN's novelty swings with the seed and with batch effects. So it is held to this range, and
+# averaged with the default classifier's.
+OWN_NOVELTY = (0.7, 1.3)
 
 
 class Result(NamedTuple):
@@ -85,9 +85,8 @@ def _trained_together(
             latents.append(latent.astype(np.float16))
             if name in by_genes:
                 allowed = allowed_types(project.tree, known.nodes, given[rows])
-                chances, novelty, under = model.verdicts(together.index(name), latent, allowed)
-                novelty = np.minimum(novelty, by_genes[name].novelty[rows] / SECONDED_FROM)
-                calls.append(_calls(project, known, chances, novelty, under))
+                verdicts = model.verdicts(together.index(name), latent, allowed)
+                calls.append(_calls(project, known, *verdicts, by_genes[name].novelty[rows]))
         joint[name] = np.concatenate(latents)
         if calls:
             results[name] = Result(Calls(*map(np.concatenate, zip(*calls, strict=True))), joint)
@@ -138,9 +137,10 @@ def _calls(
     chances: np.ndarray,
     novelty: np.ndarray,
     novel_under: np.ndarray,
+    by_genes: np.ndarray,
 ) -> Calls:
     """A novel cell is of the parent under which it was found novel, and of nothing below that."""
-    calls = descend(project.tree, known.nodes, chances, novelty)
+    calls = descend(project.tree, known.nodes, chances, (novelty.clip(*OWN_NOVELTY) + by_genes) / 2)
     beyond = np.arange(calls.paths.shape[1]) > novel_under[:, None]
-    calls.chances[beyond & (novelty > 1)[:, None]] = 0
+    calls.chances[beyond & ((novelty > 1) & (calls.novelty > 1))[:, None]] = 0
     return calls
