@@ -83,11 +83,8 @@ def upright(source: Source) -> Source:
     if not genes or share_known(genes) > 0.05 or share_known(source.cells) < 0.5:
         return source
 
-    def turned(matrix: Matrix, progress: Progress) -> Pieces:
-        return transposed(matrix.read(progress.part(0, 0.5)), progress.part(0.5, 1))
-
     matrices = [
-        Matrix(matrix.place, Features(source.cells), partial(turned, matrix))
+        Matrix(matrix.place, Features(source.cells), partial(transposed, matrix.read))
         for matrix in source.matrices
         if matrix.features.names == genes
     ]

@@ -38,7 +38,7 @@ def read(path: Path, progress: Progress) -> Source:
     if _genes_are_in_rows(titles, list(beside.values()), header[0]):
         (_, genes), *about_genes = beside.items()
         cells, about_cells = titles, grid.above
-        pieces, side = partial(_cells_from_genes, values), "rows"
+        pieces, side = partial(transposed, partial(_cells, values)), "rows"
     else:
         genes, about_genes = titles, list(grid.above.items())
         naming = next((t for t, texts in beside.items() if len(set(texts)) == len(texts)), None)
@@ -113,7 +113,3 @@ def _likeness(names: Sequence[str]) -> float:
 
 def _cells(values: Counts, progress: Progress) -> Pieces:
     return (piece for _, piece in values.pieces(progress))
-
-
-def _cells_from_genes(values: Counts, progress: Progress) -> Pieces:
-    return transposed(_cells(values, progress.part(0, 0.5)), progress.part(0.5, 1))

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from hierapp.io.readers.chunks import Fetched, fetcher
 from hierapp.io.readers.limits import check_shape
 from hierapp.io.readers.pieces import Pieces
 from hierapp.io.readers.regrouping import CELLS_PER_BAND, side_by_side
@@ -23,22 +25,17 @@ def dense_pieces(array: Any, progress: Progress, cells_first: bool = True) -> Pi
     chunks = getattr(array, "chunks", None)
     unchunked = (1, n_genes) if cells_first else (CELLS_PER_BAND, 1)
     tall, wide = chunks[order] if chunks else unchunked
-    values_per_read = 4 * ENTRIES_PER_BLOCK
-    height = max(1, values_per_read // n_genes // tall) * tall
-    width = max(1, values_per_read // min(height, n_cells) // wide) * wide
+    height = min(max(1, 4 * ENTRIES_PER_BLOCK // n_genes // tall) * tall, n_cells)
+    width = max(1, ENTRIES_PER_BLOCK // height // wide) * wide
+    bands, genes, fetch = range(0, n_cells, height), range(0, n_genes, width), fetcher(array)
+    places = ((slice(c, c + height), slice(g, g + width))[order] for c in bands for g in genes)
 
-    def read(cell: int, gene: int = 0) -> np.ndarray:
-        return array[(slice(cell, cell + height), slice(gene, gene + width))[order]]
+    def by_cell(tile: Fetched) -> sparse.csr_array:
+        return sparsened(tile()) if cells_first else sparsened(tile()).T.tocsr()
 
-    def by_cell(stored: np.ndarray) -> sparse.csr_array:
-        return sparsened(stored) if cells_first else sparsened(stored).T.tocsr()
-
-    if width >= n_genes:
-        yield from in_parallel(by_cell, map(read, progress.over(range(0, n_cells, height))))
-        return
-    for cell, part in progress.split(range(0, n_cells, height)):
-        tiles = (read(cell, gene) for gene in part.part(0, 0.8).over(range(0, n_genes, width)))
-        yield from side_by_side(in_parallel(by_cell, tiles), part.part(0.8, 1))
+    tiles = in_parallel(by_cell, starmap(fetch, places))
+    for _, band in progress.split(bands):
+        yield from side_by_side(lambda part: (next(tiles) for _ in part.over(genes)), band)
 
 
 def sparsened(table: np.ndarray) -> sparse.csr_array:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 
-from hierapp.io.readers.chunks import quick
 from hierapp.io.readers.dense import dense_pieces
 from hierapp.io.readers.failures import Damaged
 from hierapp.io.readers.limits import MAX_BARCODES, check_shape, within
@@ -78,10 +78,8 @@ def sparse_cells(
     if len(starts) != length + 1:
         raise Damaged(f"{group.name} does not match the number of cells or genes")
     require_memory(LEAST_BYTES_PER_COUNT * int(starts[-1]), "It", "divide the file")
-    stored = quick(group["data"]), quick(group["indices"]), starts, width
-    if cells_first:
-        return compressed_pieces(*stored, progress)
-    return transposed(compressed_pieces(*stored, progress.part(0, 0.5)), progress.part(0.5, 1))
+    read = partial(compressed_pieces, group["data"], group["indices"], starts, width)
+    return read(progress) if cells_first else transposed(read, progress)
 
 
 def _check_self_contained(file: h5py.File) -> None:

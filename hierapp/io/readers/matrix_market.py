@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -38,7 +39,7 @@ def header(path: Path) -> Header:
 
 def cell_pieces(path: Path, genes_first: bool, progress: Progress) -> Pieces:
     """Entries may come in any order."""
-    return summed(_parts(path, genes_first, progress.part(0, 0.8)), progress.part(0.8, 1))
+    return summed(partial(_parts, path, genes_first), progress)
 
 
 def _parts(path: Path, genes_first: bool, progress: Progress) -> Pieces:

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from hierapp.io.readers.chunks import Fetched, fetcher
 from hierapp.io.readers.failures import Damaged
 from hierapp.io.readers.limits import MAX_BARCODES, within
 from hierapp.model.counts import ENTRIES_PER_BLOCK
+from hierapp.model.parallel import in_parallel
 from hierapp.model.progress import Progress
 
 Pieces = Iterator[sparse.csr_array]
@@ -28,20 +30,22 @@ def compressed_pieces(
     # A little under a block, since a piece runs on to the end of its last row.
     cuts = np.searchsorted(starts, np.arange(0, starts[-1], ENTRIES_PER_BLOCK * 0.9)).tolist()
     bounds = sorted({0, *cuts, len(starts) - 1})
-    for first, last in progress.over(list(pairwise(bounds))):
-        entries = slice(starts[first], starts[last])
-        columns = positions[entries]
+    fetch_values, fetch_positions = fetcher(values), fetcher(positions)
+
+    def fetch(rows: tuple[int, int]) -> tuple[Fetched, Fetched, np.ndarray]:
+        own = starts[rows[0] : rows[1] + 1]
+        entries = slice(int(own[0]), int(own[-1]))
+        return fetch_values(entries), fetch_positions(entries), (own - own[0]).astype(np.int32)
+
+    def piece(fetched: tuple[Fetched, Fetched, np.ndarray]) -> sparse.csr_array:
+        entries, columns, own = fetched[0](), fetched[1](), fetched[2]
         # SciPy does not check this, and would crash.
         if len(columns) and not (columns.min() >= 0 and columns.max() < width):
             raise Damaged("a sparse matrix has an entry outside its shape")
-        yield sparse.csr_array(
-            (
-                np.asarray(values[entries], dtype=np.float32),
-                columns.astype(np.int32, copy=False),
-                (starts[first : last + 1] - starts[first]).astype(np.int32),
-            ),
-            shape=(last - first, width),
-        )
+        entries, columns = np.asarray(entries, np.float32), np.asarray(columns, np.int32)
+        return sparse.csr_array((entries, columns, own), shape=(len(own) - 1, width))
+
+    yield from in_parallel(piece, map(fetch, progress.over(list(pairwise(bounds)))))
 
 
 def select(rows: sparse.csr_array, columns: np.ndarray) -> sparse.csr_array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -95,7 +96,4 @@ def _joined(
                 entries = kept.data, (own[own >= 0][kept.row], places[kept.col])
                 yield sparse.csr_array(entries, (len(cells), len(genes)))
 
-    def pieces(progress: Progress) -> Pieces:
-        return summed(moved(progress.part(0, 0.5)), progress.part(0.5, 1))
-
-    return [Matrix(place, Features(genes), pieces)]
+    return [Matrix(place, Features(genes), partial(summed, moved))]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bz2
-import gzip
 import io
 import lzma
 from collections.abc import Callable, Iterator
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import zstandard
+from isal import igzip
 
 from hierapp.io.readers.limits import MAX_BARCODES, within
 from hierapp.model.errors import UserError
@@ -24,7 +24,7 @@ MAX_EXPANSION = 500
 FENCES = "```", "~~~"
 ALWAYS_ALLOWED = 1 << 25
 UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b": gzip.open,
+    b"\x1f\x8b": igzip.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
     b"\x28\xb5\x2f\xfd": zstandard.open,

@@ -63,7 +63,7 @@ class Cells:
     def folder(self, folder, prefix="", kinds=None):
         folder.mkdir(parents=True, exist_ok=True)
         kinds = kinds or ["Gene Expression"] * len(self.genes)
-        with gzip.open(folder / f"{prefix}matrix.mtx.gz", "wb") as file:
+        with gzip.open(folder / f"{prefix}matrix.mtx.gz", "wb", 4) as file:
             io.mmwrite(file, sparse.coo_array(self.counts.T), symmetry="general")
         features = map("\t".join, zip(self.ids, self.genes, kinds, strict=True))
         for name, lines in (("features", features), ("barcodes", self.barcodes)):
