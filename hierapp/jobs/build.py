@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
-from hierapp.jobs.embedding import train_reference
+import numpy as np
+
+from hierapp.jobs.embedding import map_query, train_reference
 from hierapp.jobs.matching import in_content_order, match
 from hierapp.jobs.room import require_room
 from hierapp.jobs.scgen import lined_up
+from hierapp.model import edits, roles
 from hierapp.model.categories import Categories
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
@@ -16,12 +20,43 @@ from hierapp.model.project import Project
 from hierapp.model.rebuilding import curated_part, current_labels, with_details_of
 from hierapp.model.reference import Embedding, Reference
 from hierapp.model.settings import BuildSettings
+from hierapp.model.tree import NO_NODE
 
 
 def build(
     project: Project, names: Sequence[str], settings: BuildSettings, progress: Progress = SILENT
 ) -> Project:
     """Whatever a person has settled in the tree or in the cells' labels stays."""
+    return keeping_examples(partial(_trained, project, names, settings), project, names, progress)
+
+
+def keeping_examples(
+    found: Callable[[Progress], Project], project: Project, names: Sequence[str], progress: Progress
+) -> Project:
+    """Samples that the new reference is not built from still lend their cells to their types."""
+    lenders = [name for name in roles.lending(project) if name not in names]
+    share = 0.8 if lenders else 1
+    built = found(progress.part(0, share))
+    reference = built.require_reference()
+    seed = reference.settings.seed
+    for name, part in progress.part(share, 1).split(lenders):
+        try:
+            embedding = map_query(reference, built.datasets[name], None, seed, part)
+        except UserError as error:
+            raise UserError(
+                f"Cells of {name} are examples of your types, and would be lost. {error} "
+                f"To go on without them, exclude them from the reference, or remove {name}."
+            ) from error
+        built = replace(built, embeddings={**built.embeddings, name: embedding})
+        nodes = project.labelled_nodes(name)
+        for node in np.unique(nodes[nodes != NO_NODE]).tolist():
+            built = edits.relabel_cells(built, {name: np.flatnonzero(nodes == node)}, node)
+    return built
+
+
+def _trained(
+    project: Project, names: Sequence[str], settings: BuildSettings, progress: Progress
+) -> Project:
     labels = labels_to_build_from(project, names)
     datasets = [project.datasets[name] for name in labels]
     reference, embeddings = train_reference(datasets, labels, settings, progress.part(0, 0.8))

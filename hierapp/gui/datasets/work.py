@@ -2,44 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
-import numpy as np
-
-from hierapp.model import edits, roles
+from hierapp.model import roles
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
-from hierapp.model.tree import NO_NODE
 
 
 def build(project: Project, names: list[str], settings: Any, progress: Progress) -> Project:
     import hierapp.jobs.build
 
-    return keeping_examples(
-        partial(hierapp.jobs.build.build, project, names, settings), project, names, progress
-    )
-
-
-def keeping_examples(
-    found: Callable[[Progress], Project], project: Project, names: list[str], progress: Progress
-) -> Project:
-    """Samples that the new reference is not built from still lend their cells to their types."""
-    from hierapp.jobs.embedding import map_query
-
-    lenders = [name for name in roles.lending(project) if name not in names]
-    share = 0.8 if lenders else 1
-    built = found(progress.part(0, share))
-    reference = built.require_reference()
-    for name, part in progress.part(share, 1).split(lenders):
-        embedding = map_query(reference, built.datasets[name], None, reference.settings.seed, part)
-        built = replace(built, embeddings={**built.embeddings, name: embedding})
-        nodes = project.labelled_nodes(name)
-        for node in np.unique(nodes[nodes != NO_NODE]).tolist():
-            built = edits.relabel_cells(built, {name: np.flatnonzero(nodes == node)}, node)
-    return built
+    return hierapp.jobs.build.build(project, names, settings, progress)
 
 
 def extend(project: Project, names: list[str], settings: Any, progress: Progress) -> Project:
@@ -52,6 +27,17 @@ def annotate(project: Project, names: list[str], settings: Any, progress: Progre
     import hierapp.jobs.annotate
 
     return hierapp.jobs.annotate.annotate(project, names, settings, progress)
+
+
+def refusals(project: Project) -> dict[str, str]:
+    """Why `annotate` would refuse each dataset that it would."""
+    reference = project.reference
+    unplaced = [dataset for n, dataset in project.datasets.items() if n not in project.embeddings]
+    if not (reference and unplaced):
+        return {}
+    from hierapp.jobs.embedding import why_unmappable
+
+    return {each.name: why for each in unplaced if (why := why_unmappable(reference, each))}
 
 
 def refine(project: Project, names: list[str], settings: Any, progress: Progress) -> Project:

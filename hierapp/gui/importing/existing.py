@@ -10,7 +10,6 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from hierapp.gui.actions import Action
-from hierapp.gui.datasets import work
 from hierapp.gui.datasets.commands import BUILD
 from hierapp.gui.importing.additions import LevelsDialog
 from hierapp.gui.questions import choose_files, present
@@ -81,11 +80,13 @@ def _choose_atlas(session: Session, parent: QWidget) -> None:
 
 def _ask_for_levels(session: Session, parent: QWidget, name: str) -> None:
     def job(levels: list[str], project: Project, progress: Progress) -> Project:
+        from hierapp.jobs.build import keeping_examples
         from hierapp.jobs.existing import build_on_atlas
 
         if name not in project.datasets:
             raise UserError(f"Starting from {name} stopped, because it has been removed.")
-        return build_on_atlas(project, [name], levels, Settings(), progress)
+        found = partial(build_on_atlas, project, [name], levels, Settings())
+        return keeping_examples(found, project, [name], progress)
 
     dialog = AtlasDialog(session, parent, name)
     dialog.accepted.connect(
@@ -96,10 +97,11 @@ def _ask_for_levels(session: Session, parent: QWidget, name: str) -> None:
 
 def _ask_for_datasets(session: Session, parent: QWidget, paths: list[Path]) -> None:
     def job(project: Project, names: list[str], settings: Settings, progress: Progress) -> Project:
+        from hierapp.jobs.build import keeping_examples
         from hierapp.jobs.existing import build_on_model
 
         found = partial(build_on_model, project, names, paths[0], settings)
-        return work.keeping_examples(found, project, names, progress)
+        return keeping_examples(found, project, names, progress)
 
     explanation = (
         "Place labelled datasets with the saved model, which is not changed, and learn one tree "

@@ -1,13 +1,16 @@
+import anndata
+import numpy as np
+import pytest
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QLabel
 
 from hierapp.gui.datasets.commands import ANNOTATE, update
 from hierapp.gui.session import Selection
-from hierapp.model import roles
+from hierapp.model import edits, roles
 from hierapp.model.columns import choose_columns
 from hierapp.model.project import Project
 from hierapp.model.settings import AnnotateSettings
-from tests.atlases import write_atlas, write_query
+from tests.atlases import DIMENSIONS, write_atlas, write_query
 from tests.saved_models import Saved
 from tests.simulated import FEW, SMALL, node
 
@@ -45,6 +48,39 @@ def test_start_from_an_atlas_then_annotate(window, session, settle, choose_file,
         if title in ("Markers", "Gene", "Inspector"):
             assert any("with no genes" in label.text() for label in dock.findChildren(QLabel))
     assert not session.notices
+
+
+@pytest.mark.parametrize("dimensions", [DIMENSIONS, 5])
+def test_starting_from_an_atlas_loses_no_examples(
+    window, session, settle, choose_file, press, tmp_path, dimensions
+):
+    def start(name, width):
+        trigger(window, "Start from an atlas…")
+        atlas = anndata.read_h5ad(path := write_atlas(tmp_path / f"{name}.h5ad"))
+        atlas.obsm["X_scANVI"] = atlas.obsm["X_scANVI"][:, :width].copy()
+        atlas.write_h5ad(path)
+        choose_file(path)
+        for button in ("Add", "Start"):
+            settle()
+            press(window, button)
+        settle()
+
+    start("first", DIMENSIONS)
+    window.add_paths([write_query(tmp_path / "query.h5ad")])
+    settle()
+    press(window, "Add")
+    settle()
+    ANNOTATE.start(session, ["query"], AnnotateSettings())
+    settle()
+    novel = edits.novel_cells(session.project, "query", 0)
+    session.edit("Name", lambda project: edits.name_types(project, [("New", {"query": novel})], 0))
+    start("second", dimensions)
+    project, fits = session.project, dimensions == DIMENSIONS
+    assert np.array_equal(
+        np.flatnonzero(project.labelled_nodes("query") == node(project, "New")), novel
+    )
+    assert roles.in_reference(project) == ["second" if fits else "first"]
+    assert fits or "Cells of query are examples of your types" in session.notices[-1]
 
 
 def test_build_on_a_saved_model_and_keep_it(window, session, settle, choose_file, press, tmp_path):
