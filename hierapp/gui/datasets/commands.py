@@ -42,6 +42,8 @@ class Command:
     settings: Callable[[Project], Settings]
     # Each dataset gets a job of its own, so that one which is refused stops no other.
     one_by_one: bool = False
+    # The candidates that the job is known to refuse, and why.
+    refusals: Callable[[Project], dict[str, str]] = lambda _: {}
 
     def action(self, session: Session, parent: QWidget) -> Action:
         return Action(
@@ -59,6 +61,7 @@ class Command:
         ticked = ticked or [name for name in datasets if self.suggested(project, name)] or datasets
         settings, start = self.settings(project), partial(self.start, session)
         dialog = JobDialog(parent, self.title, self.explanation, datasets, ticked, settings, start)
+        dialog.refuse(self.refusals(project))
         if isinstance(settings, AnnotateSettings) and (reason := why_unavailable(project)):
             dialog.form.disable("method", "scplan", reason)
         present(dialog)
@@ -110,6 +113,7 @@ ANNOTATE = Command(
     ),
     _last_annotated,
     one_by_one=True,
+    refusals=work.refusals,
 )
 REFINE = Command(
     "Refine",

@@ -80,6 +80,8 @@ class JobDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(title)
         self.datasets = _dataset_list(datasets, ticked)
+        self.refusal = PlainLabel(role="warning", wrap=True)
+        self.refusal.hide()
         self.form = SettingsForm(settings)
         self.form.hide()
         self.advanced = QToolButton()
@@ -95,16 +97,28 @@ class JobDialog(QDialog):
         column = QVBoxLayout(self)
         column.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
         column.setSpacing(10)
-        for widget in (PlainLabel(explanation, wrap=True), self.datasets, self.advanced, self.form):
+        column.addWidget(PlainLabel(explanation, wrap=True))
+        for widget in (self.datasets, self.refusal, self.advanced, self.form, buttons):
             column.addWidget(widget)
-        column.addWidget(buttons)
         self.datasets.itemChanged.connect(self._enable)
         self._enable()
         self.accepted.connect(lambda: start(self.names(), self.form.settings()))
 
     def names(self) -> list[str]:
-        items = self.datasets.findItems("", Qt.MatchFlag.MatchContains)
-        return [item.text(0) for item in items if item.checkState(0) == Qt.CheckState.Checked]
+        return [row.text(0) for row in self._rows() if row.checkState(0) == Qt.CheckState.Checked]
+
+    def refuse(self, reasons: Mapping[str, str]) -> None:
+        """Greys out these datasets. Each has its reason as a tooltip, and the first is written."""
+        refused = [row for row in self._rows() if row.text(0) in reasons]
+        for row in reversed(refused):
+            row.setCheckState(0, Qt.CheckState.Unchecked)
+            row.setDisabled(True)
+            row.setToolTip(0, tooltip(reasons[row.text(0)]))
+            self.refusal.setText(reasons[row.text(0)])
+        self.refusal.setVisible(bool(refused))
+
+    def _rows(self) -> list[QTreeWidgetItem]:
+        return self.datasets.findItems("", Qt.MatchFlag.MatchContains)
 
     def _enable(self) -> None:
         self.go.setEnabled(bool(self.names()))

@@ -40,7 +40,7 @@ def actions(session: Session, parent: QWidget) -> list[Action]:
 
 
 def _choose_place(session: Session, parent: QWidget, key: str, names: Sequence[str]) -> None:
-    kind, start = FORMATS[key], partial(_start, session, key, names)
+    kind, start = FORMATS[key], partial(start_export, session, key, names)
     folder = session.path.parent if session.path else Path()
     if kind.fills_folder(len(names)):
         mode = QFileDialog.FileMode.Directory
@@ -66,7 +66,7 @@ def _choose_place(session: Session, parent: QWidget, key: str, names: Sequence[s
     choose_files(parent, kind.title, name_filter, chosen, QFileDialog.FileMode.AnyFile, suggestion)
 
 
-def _start(session: Session, key: str, names: Sequence[str], target: Path) -> None:
+def start_export(session: Session, key: str, names: Sequence[str], target: Path) -> None:
     """Each sample is annotated in a job of its own, so that one which fails stops no other."""
     written: list[Path] = []
     skipped: list[str] = []

@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from hierapp.gui.datasets.work import refusals
 from hierapp.gui.text import tooltip
 from hierapp.gui.widgets import PlainLabel
 from hierapp.io.exports.formats import FORMATS, Scope
@@ -44,7 +45,7 @@ class ExportDialog(QDialog):
         self._title, self._explanation = PlainLabel(role="heading"), PlainLabel(wrap=True)
         self.obstacle = PlainLabel(role="warning", wrap=True)
         self._user_has_ticked = False
-        self._refusals = _refusals(project)
+        self._refusals = refusals(project)
         self.datasets = _dataset_list()
         self._rows = {name: QTreeWidgetItem(self.datasets) for name in project.datasets}
         for name, row in self._rows.items():
@@ -117,15 +118,6 @@ def needs_annotating(project: Project, key: str, name: str) -> bool:
     if name in out_of_date(project):
         return True
     return name not in project.annotations and (name not in project.labels or key == "report")
-
-
-def _refusals(project: Project) -> dict[str, str]:
-    unplaced = [dataset for n, dataset in project.datasets.items() if n not in project.embeddings]
-    if not (project.reference and unplaced):
-        return {}
-    from hierapp.jobs.embedding import why_unmappable
-
-    return {dataset.name: why_unmappable(project.reference, dataset) for dataset in unplaced}
 
 
 def _state(project: Project, key: str, name: str) -> str:
