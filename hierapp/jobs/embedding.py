@@ -87,11 +87,13 @@ def map_query(
         return given.embedding(latent, summary(progress.part(0.7, 1, mapping.stage)), found)
 
 
-def why_unmappable(reference: Reference, dataset: Dataset) -> str:
+def why_unmappable(reference: Reference, dataset: Dataset, labels: Categories | None = None) -> str:
     """What `map_query` would refuse a sample with, if anything."""
     try:
-        model_inputs.check_mappable(reference, dataset, None)
+        model_inputs.check_mappable(reference, dataset, labels)
         _genes_in(reference, dataset)
+        if isinstance(reference, AtlasLatent):
+            reference.latent_of(dataset)
     except UserError as error:
         return str(error)
     return ""
