@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 
@@ -90,6 +90,28 @@ class Annotation:
     def fit(self) -> Fit:
         novel = np.mean(self.status == Status.NOVEL)
         return Fit.NONE if novel >= 0.8 else Fit.PARTIAL if novel >= 0.2 else Fit.GOOD
+
+    def renumbered(self, new_ids: np.ndarray) -> Annotation:
+        """`new_ids` has each node's new id, and NO_NODE last."""
+        paths, elsewhere = new_ids.take(self.paths), self.mislabelled_as
+        moved = np.flatnonzero(paths != self.paths) // paths.shape[1]
+        whole = replace(
+            self,
+            paths=paths if len(moved) else self.paths,
+            mislabelled_as=None if elsewhere is None else new_ids.take(elsewhere),
+            novel_groups=tuple(
+                replace(novel, nearest_node=int(new_ids[novel.nearest_node]))
+                for novel in self.novel_groups
+            ),
+        )
+        # The window waits for a merge, so only the cells that it touches are judged again.
+        part = replace(
+            self, paths=paths[moved], chances=self.chances[moved], novelty=self.novelty[moved]
+        )
+        for remembered in ("best_leaf", "node", "status"):
+            vars(whole)[remembered] = values = getattr(self, remembered).copy()
+            values[moved] = getattr(part, remembered)
+        return whole
 
     def _last(self, steps: np.ndarray) -> np.ndarray:
         """Where each cell is when it first meets a step that it may not take."""

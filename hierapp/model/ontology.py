@@ -83,8 +83,13 @@ def _items(field: str) -> tuple[str, ...]:
 
 def _words(text: str) -> frozenset[str]:
     text = text.casefold().replace("+", " positive ").replace("ï", "i").replace("non-", "non")
-    words = (re.sub(r"(?<=..[^su])s$", "", word) for word in re.findall(r"[^\W_]+", text))
-    return frozenset(" ".join(SHORT_FORMS.get(word, word) for word in words).split()) - FILLERS
+    return frozenset(" ".join(map(_in_full, re.findall(r"[^\W_]+", text))).split()) - FILLERS
+
+
+@cache
+def _in_full(word: str) -> str:
+    singular = re.sub(r"(?<=..[^su])s$", "", word)
+    return SHORT_FORMS.get(singular, singular)
 
 
 def _likeness(wanted: frozenset[str], words: frozenset[str]) -> float:

@@ -95,17 +95,25 @@ class Project:
 
     def labelled_nodes(self, name: str) -> np.ndarray:
         """The node of each cell's label in a reference dataset, or NO_NODE."""
-        labels = self.labels[name]
-        nodes = [self.tree.node_of[Label(name, text)] for text in labels.values]
-        return np.array([*nodes, NO_NODE], dtype=np.int32)[labels.codes]
+        return np.array([*self.label_nodes(name), NO_NODE], np.int32).take(self.labels[name].codes)
+
+    def label_nodes(self, name: str) -> list[int]:
+        """The node of each of the dataset's labels, if it has any in the reference."""
+        texts = self.labels[name].values if name in self.labels else ()
+        return [self.tree.node_of[Label(name, text)] for text in texts]
 
     def cell_nodes(self, name: str) -> np.ndarray:
         """Each cell's node as annotated or refined, or else by its label, or else NO_NODE."""
-        nodes = np.full(self.datasets[name].n_cells, NO_NODE, dtype=np.int32)
-        if annotation := self.annotations.get(name):
-            surviving = np.isin(annotation.node, [node.id for node in self.tree.nodes])
-            nodes[surviving] = annotation.node[surviving]
-        if name in self.labels and (annotation is None or self.is_out_of_date(name)):
+        if (annotation := self.annotations.get(name)) is None:
+            if name in self.labels:
+                return self.labelled_nodes(name)
+            return np.full(self.datasets[name].n_cells, NO_NODE, dtype=np.int32)
+        # The last place stands for NO_NODE, and for any id that this tree has not given out.
+        surviving = np.full(self.tree.next_id + 1, NO_NODE, dtype=np.int32)
+        ids = [node.id for node in self.tree.nodes]
+        surviving[ids] = ids
+        nodes = surviving.take(np.minimum(annotation.node, self.tree.next_id))
+        if name in self.labels and self.is_out_of_date(name):
             labelled = self.labelled_nodes(name)
             nodes = np.where(labelled == NO_NODE, nodes, labelled)
         return nodes

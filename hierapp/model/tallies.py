@@ -21,6 +21,7 @@ class _Typing:
     # All that it was worked out from, besides the dataset.
     source: tuple[object, ...]
     nodes: np.ndarray
+    # By node id, up to the last that has cells.
     sizes: np.ndarray
 
 
@@ -35,12 +36,15 @@ def typed_nodes(project: Project, name: str) -> np.ndarray:
 
 def own_sizes(project: Project) -> Mapping[str, np.ndarray]:
     """For each placed dataset, its cells at each node itself, indexed by node id."""
-    return {name: _typing(project, name).sizes for name in placed(project)}
+    sizes = {name: _typing(project, name).sizes for name in placed(project)}
+    return {name: np.pad(own, (0, project.tree.next_id - len(own))) for name, own in sizes.items()}
 
 
 def _typing(project: Project, name: str) -> _Typing:
     dataset, annotation = project.datasets[name], project.annotations.get(name)
-    source = project.basis, project.tree.next_id, annotation
+    source: tuple[object, ...] = project.labels.get(name), project.label_nodes(name)
+    if annotation:
+        source += annotation, project.is_out_of_date(name), {node.id for node in project.tree.nodes}
     if (known := _typings.get(dataset)) and known.source == source:
         return known
     nodes = project.cell_nodes(name)
@@ -48,12 +52,12 @@ def _typing(project: Project, name: str) -> _Typing:
         labelled = project.labelled_nodes(name) if name in project.labels else NO_NODE
         nodes = np.where(annotation.status == Status.NOVEL, labelled, nodes)
     nodes.flags.writeable = False
-    known = _typings[dataset] = _Typing(source, nodes, _sizes(project.tree, nodes))
+    known = _typings[dataset] = _Typing(source, nodes, _sizes(nodes))
     return known
 
 
-def _sizes(tree: Tree, nodes: np.ndarray) -> np.ndarray:
-    return np.bincount(nodes - NO_NODE, minlength=tree.next_id + 1)[1:]
+def _sizes(nodes: np.ndarray) -> np.ndarray:
+    return np.bincount(nodes - NO_NODE)[1:]
 
 
 def branch_sizes(project: Project) -> np.ndarray:
@@ -112,7 +116,7 @@ def cells_labelled(project: Project, label: Label) -> dict[str, np.ndarray]:
 def types_among(project: Project, cells: Mapping[str, np.ndarray]) -> list[tuple[int, int]]:
     """(node, cells) for the types that these cells are of, the commonest first."""
     nodes = [typed_nodes(project, name)[positions] for name, positions in cells.items()]
-    sizes = _sizes(project.tree, np.concatenate([np.empty(0, np.int32), *nodes]))
+    sizes = _sizes(np.concatenate([np.empty(0, np.int32), *nodes]))
     commonest = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     return [(int(node), int(sizes[node])) for node in commonest]
 

@@ -56,12 +56,12 @@ def way_back(before: Project, after: Project) -> WayBack:
     for name in placed(before):
         if name in after.datasets and not _same_types(before, after, name):
             old_types, new_types = cell_types(before, name), cell_types(after, name)
-            then, now = cells_in_both(before.datasets[name], after.datasets[name])
             if before.datasets[name].cells is not after.datasets[name].cells:
-                old_types, new_types = old_types[:, then], new_types[:, now]
-            if len(changed_cells := np.flatnonzero((old_types != new_types).any(axis=0))):
-                rows = np.column_stack([now[changed_cells], *old_types[:, changed_cells]])
-                cells[name] = rows.astype(np.int32)
+                then, now = cells_in_both(before.datasets[name], after.datasets[name])
+                old_types, shared = new_types.copy(), old_types[:, then]
+                old_types[:, now] = shared
+            if len(at := np.flatnonzero((old_types != new_types).any(axis=0))):
+                cells[name] = np.stack([at, *old_types.take(at, axis=1)], axis=1, dtype=np.int32)
     changed = tuple(node for node in old.values() if new.get(node.id) != node)
     return WayBack(changed, tuple(sorted(new.keys() - old.keys())), cells)
 
@@ -71,11 +71,13 @@ def cell_types(project: Project, name: str) -> np.ndarray:
 
     An annotation counts even when it is out of date, since that alone changes no cell.
     """
-    given = found = np.full(project.datasets[name].n_cells, NO_NODE, np.int32)
     if name in project.labels:
-        given = found = project.labelled_nodes(name)
-    if annotation := project.annotations.get(name):
-        found = np.where(annotation.status == Status.NOVEL, given, annotation.node)
+        given = project.labelled_nodes(name)
+    else:
+        given = np.full(project.datasets[name].n_cells, NO_NODE, np.int32)
+    if (annotation := project.annotations.get(name)) is None:
+        return np.stack([given, given])
+    found = np.where(annotation.status == Status.NOVEL, given, annotation.node)
     return np.stack([np.where(given == NO_NODE, found, given), found])
 
 
@@ -125,5 +127,5 @@ def _same_types(before: Project, after: Project, name: str) -> bool:
     return (
         before.labels.get(name) is after.labels.get(name)
         and before.annotations.get(name) is after.annotations.get(name)
-        and before.tree.node_of == after.tree.node_of
+        and before.label_nodes(name) == after.label_nodes(name)
     )

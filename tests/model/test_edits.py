@@ -146,6 +146,17 @@ def test_comparing_names_each_change_and_counts_the_cells(project):
     assert (count(found.changed_cells), found.cells_compared) == (80, 640)
 
 
+def test_what_is_remembered_across_a_deletion_is_what_would_be_worked_out_afresh(project):
+    branch_sizes(project)
+    for gone in list(project.tree.subtree())[1:]:
+        merged = edits.delete(project, [gone])
+        kept = merged.annotations["sample"]
+        for field in ("best_leaf", "node", "status"):
+            assert np.array_equal(getattr(kept, field), getattr(replace(kept), field))
+        afresh = replace(merged, datasets={n: replace(d) for n, d in merged.datasets.items()})
+        assert np.array_equal(branch_sizes(merged), branch_sizes(afresh))
+
+
 def test_the_same_tree_under_other_ids_compares_as_the_same(project):
     def other(n):
         return n and 9 - n

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from hierapp.model.annotation import Annotation
 from hierapp.model.edits.details import changed, checked_name, require_nodes
 from hierapp.model.errors import UserError
 from hierapp.model.project import Project
@@ -128,21 +127,7 @@ def absorbed(project: Project, heirs: Mapping[int, int]) -> Project:
     return replace(
         project,
         tree=replace(tree, nodes=tuple(kept.values())),
-        annotations={name: _renumbered(a, new_ids) for name, a in project.annotations.items()},
-    )
-
-
-def _renumbered(annotation: Annotation, new_ids: np.ndarray) -> Annotation:
-    elsewhere = annotation.mislabelled_as
-    paths = new_ids[annotation.paths]
-    return replace(
-        annotation,
-        paths=annotation.paths if np.array_equal(paths, annotation.paths) else paths,
-        mislabelled_as=None if elsewhere is None else new_ids[elsewhere],
-        novel_groups=tuple(
-            replace(novel, nearest_node=int(new_ids[novel.nearest_node]))
-            for novel in annotation.novel_groups
-        ),
+        annotations={name: a.renumbered(new_ids) for name, a in project.annotations.items()},
     )
 
 
