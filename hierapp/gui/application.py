@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -40,6 +41,8 @@ def open_window(settings: QSettings, recovery_folder: Path | None = None) -> Mai
     window.error_log.catch_all()
     window.show()
     window.files.offer_recovery()
+    # All this lasts as long as the application, so no sweep for garbage need look at it again.
+    gc.freeze()
     return window
 
 

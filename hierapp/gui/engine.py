@@ -9,7 +9,8 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
-from PySide6.QtCore import QObject, Qt, QThread, QTimer, Signal
+from PySide6.QtCore import QEvent, QObject, Qt, QThread, QTimer, Signal
+from PySide6.QtGui import QGuiApplication
 
 from hierapp.model.errors import Cancelled
 from hierapp.model.progress import Progress
@@ -96,8 +97,8 @@ class Engine(QThread):
 class Collector(QTimer):
     """Collects garbage on the window's thread only: Qt objects must not die on an engine's.
 
-    New objects are swept in small lots. To sweep them all takes a third of a second once torch and
-    scanpy are loaded, so that waits until no engine has worked for half a minute.
+    New objects are swept in small lots. To sweep them all takes a tenth of a second once torch is
+    loaded, so that waits until neither an engine nor the user has done anything for half a minute.
     """
 
     def __init__(self, parent: QObject, is_busy: Callable[[], bool]) -> None:
@@ -111,9 +112,19 @@ class Collector(QTimer):
         self.stop()
         gc.enable()
 
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.isInputEvent():
+            self._quiet_ticks = 0
+        return False
+
     def _collect(self) -> None:
+        if window := QGuiApplication.focusWindow():
+            window.installEventFilter(self)
         if gc.get_count()[0] > OBJECTS_PER_SWEEP:
             gc.collect(1)
         self._quiet_ticks = 0 if self._is_busy() else self._quiet_ticks + 1
         if self._quiet_ticks == QUIET_TICKS:
-            gc.collect()
+            self.sweep_all()
+
+    def sweep_all(self) -> None:
+        gc.collect()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,7 +16,7 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 from hierapp.gui.actions import Action
 from hierapp.gui.engine import Collector, Engine, Task
 from hierapp.gui.preloading import load_torchs_library
-from hierapp.model.colours import with_colours_kept
+from hierapp.gui.turns import Turns
 from hierapp.model.errors import UserError
 from hierapp.model.history import recorded
 from hierapp.model.merge import merge, with_ids_reserved, with_layouts_of
@@ -25,6 +25,8 @@ from hierapp.model.project import Project
 from hierapp.model.tallies import own_sizes
 
 T = TypeVar("T")
+# From the present project to the one with a job's result in it; None if the job must run again.
+Landing = Callable[[Project], Project | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,11 +84,12 @@ class Session(QObject):
         # The running job may name any node below this.
         self._ids_in_job = 0
         self._engine, self._calculator = Engine(self), Engine(self)
+        self.turns = Turns(self)
         self._collector = Collector(self, lambda: self.busy)
 
     @property
     def busy(self) -> bool:
-        return any(engine.busy for engine in self.findChildren(Engine))
+        return self.turns.isActive() or any(engine.busy for engine in self.findChildren(Engine))
 
     def select(self, selection: Selection) -> None:
         self.selection = selection
@@ -189,6 +192,7 @@ class Session(QObject):
             engine.cancel_all()
         for engine in self.findChildren(Engine):
             engine.finish()
+        self.turns.blockSignals(True)
         self._collector.finish()
         # The stack signals as it is destroyed, when nothing is left to listen safely.
         self.undo_stack.blockSignals(True)
@@ -197,23 +201,34 @@ class Session(QObject):
         if self.jobs and self.task is None:
             start = self.project
             self._ids_in_job = start.tree.next_id
-            work = partial(_perform, self.jobs[0], start)
-            self.task = self._engine.submit(Task(work, partial(self._land, start), self._abandon))
+            work = partial(self._perform, self.jobs[0], start)
+            self.task = self._engine.submit(Task(work, self._land, self._abandon))
         self.jobs_changed.emit()
 
-    def _land(self, start: Project, result: Project) -> None:
-        merged = self.project if result is start else merge(start, self.project, result)
-        if merged is None:
-            again = f'"{self.jobs[0].title}" is running again, to keep what you changed meanwhile.'
+    def _perform(self, job: Job, start: Project, progress: Progress) -> Landing:
+        """On the engine's thread, which also records the step unless the user gets in first."""
+        load_torchs_library()
+        result = job.work(start, progress)
+        landing = cache(partial(_landed, job.title, start, result))
+        landing(self.project)
+        return landing
+
+    def _land(self, landing: Landing) -> None:
+        job = self.jobs[0]
+        try:
+            landed = landing(self.project)
+            if landed and landed is not self.project:
+                self.undo_stack.push(_Step(self, job.title, landed))
+        except Exception:
+            self._end_job()
+            raise
+        if landed is None:
+            again = f'"{job.title}" is running again, to keep what you changed meanwhile.'
             self.report(again, problem=False)
             self.task = None
             self._start_job()
             return
-        job = self.jobs[0]
-        try:
-            self.edit(job.title, lambda _: merged)
-        finally:
-            self._end_job()
+        self._end_job()
         if job.then:
             job.then()
 
@@ -227,13 +242,15 @@ class Session(QObject):
         self._start_job()
 
 
-def _perform(job: Job, start: Project, progress: Progress) -> Project:
-    load_torchs_library()
-    result = job.work(start, progress)
-    # Both are remembered, so doing them here spares the window's thread.
-    own_sizes(result)
-    with_colours_kept(result.tree, start.tree)
-    return result
+def _landed(title: str, start: Project, result: Project, now: Project) -> Project | None:
+    if result is start:
+        return now
+    if (merged := merge(start, now, result)) is None:
+        return None
+    landed = recorded(now, merged, title)
+    # They are remembered, and the tree asks for them at once.
+    own_sizes(landed)
+    return landed
 
 
 class _Step(QUndoCommand):

@@ -90,6 +90,8 @@ def apply(roles: Roles) -> None:
     app.styleHints().setColorScheme(Qt.ColorScheme.Dark if roles is DARK else Qt.ColorScheme.Light)
     app.setPalette(_palette(roles))
     sheet = Template((RESOURCES / "style.qss").read_text("utf-8"))
+    # Asked to swap two sheets, Qt polishes each widget once for every widget above it.
+    app.setStyleSheet("")
     app.setStyleSheet(sheet.substitute(asdict(roles), images=RESOURCES.as_posix()))
     changed.emit()
 

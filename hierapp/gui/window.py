@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QSettings, QSize, Qt, QTimer
+from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 
@@ -70,7 +70,9 @@ class MainWindow(QMainWindow):
     def refresh(self) -> None:
         project = self.session.project
         empty = not project.datasets and len(project.tree) == 1
-        self._pages.setCurrentWidget(self.welcome if empty else self.workspace)
+        if (page := self.welcome if empty else self.workspace) is not self._pages.currentWidget():
+            self._paint_later()
+            self._pages.setCurrentWidget(page)
         refresh_actions(self)
         self.menus.name_steps()
         self._retitle()
@@ -100,6 +102,7 @@ class MainWindow(QMainWindow):
     def toggle_theme(self) -> None:
         light = theme.current() is not theme.LIGHT
         self._settings.setValue("theme", "light" if light else "dark")
+        self._paint_later()
         theme.apply(theme.LIGHT if light else theme.DARK)
 
     def shut_down(self) -> None:
@@ -115,6 +118,13 @@ class MainWindow(QMainWindow):
         self.hide()
         self.files.document.close()
         self.session.close()
+
+    def event(self, event: QEvent) -> bool:
+        """Takes Python's lock once for a whole repaint.
+
+        Otherwise each of hundreds of calls from Qt into Python would queue for it behind a job.
+        """
+        return super().event(event)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._shut:
@@ -169,6 +179,11 @@ class MainWindow(QMainWindow):
                 ),
             )
         )
+
+    def _paint_later(self) -> None:
+        """A change to the whole window and the painting of it get a turn each."""
+        self.setUpdatesEnabled(False)
+        self.session.turns.add(self, partial(self.setUpdatesEnabled, True))
 
     def _retitle(self) -> None:
         self.setWindowTitle(f"{self.files.document.name}[*] - hierapp")

@@ -3,7 +3,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PySide6.QtCore import QObject, Qt, QTimer
+from PySide6.QtTest import QTest
+from shiboken6 import delete
 
+from hierapp.gui.engine import QUIET_TICKS, Collector, Task
 from hierapp.gui.session import Selection
 from hierapp.gui.status import time_left
 from hierapp.model import edits
@@ -150,6 +154,47 @@ def test_the_queue_goes_on_after_a_failed_job(session, settle, error):
         (0, [error]) if isinstance(error, KeyError) else (1, [])
     )
     session.crashes.clear()
+
+
+def test_an_edit_between_a_jobs_end_and_its_landing_is_kept(session, settle):
+    ended = threading.Event()
+    session.run("Job", adding_dataset("a"))
+    session._engine.submit(Task(lambda _: ended.set(), repr, session.fail))
+    assert ended.wait(30)
+    session.edit("Add T", adding_type("T"))
+    settle()
+    assert (names(session), list(session.project.datasets)) == (["T"], ["a"])
+    assert [event.what for event in session.project.history] == ["Add T", "Job"]
+
+
+def test_steps_are_taken_once_each_with_the_windows_events_between(session, settle):
+    taken, gone = [], QObject()
+
+    def first():
+        taken.append("first")
+        QTimer.singleShot(0, lambda: taken.append("event"))
+
+    session.turns.add(session, first)
+    session.turns.add(session, first)
+    session.turns.add(gone, lambda: taken.append("gone"))
+    session.turns.add(session, lambda: taken.append("last"))
+    delete(gone)
+    settle()
+    assert taken == ["first", "event", "last"]
+
+
+def test_all_garbage_is_swept_only_once_the_user_is_away(window, session, settle, qtbot):
+    collector, sweeps = session.findChild(Collector), []
+    collector.sweep_all = lambda: sweeps.append(True)
+    settle()
+    qtbot.waitUntil(window.isActiveWindow)
+    collector.timeout.emit()
+    for away in (QUIET_TICKS - 1, QUIET_TICKS - 1, QUIET_TICKS):
+        assert not sweeps
+        QTest.keyClick(window.windowHandle(), Qt.Key.Key_Shift)
+        for _ in range(away):
+            collector.timeout.emit()
+    assert sweeps
 
 
 def test_time_left_is_told_only_once_it_can_be_judged():

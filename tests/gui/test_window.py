@@ -93,9 +93,10 @@ def test_undo_and_redo_are_named_and_on_the_keyboard(window, session, drawn, qtb
     assert session.project.tree[1].name == "B & T"
 
 
-def test_no_label_takes_users_text_for_markup(window, session, drawn):
+def test_no_label_takes_users_text_for_markup(window, session, drawn, settle):
     session.reset(drawn.with_dataset(replace(drawn.datasets[SAMPLE], name=AWKWARD)))
     session.report(AWKWARD)
+    settle()
     labels = [label for label in window.findChildren(QLabel) if label.text() == AWKWARD]
     assert len(labels) >= 2
     assert {label.textFormat() for label in labels} == {Qt.TextFormat.PlainText}

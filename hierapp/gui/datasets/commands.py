@@ -99,6 +99,7 @@ EXTEND = Command(
     roles.addable,
     lambda project, name: name not in project.annotations,
     lambda project: Settings(),
+    refusals=partial(work.refusals, extending=True),
 )
 ANNOTATE = Command(
     "Annotate",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -14,6 +15,7 @@ from hierapp.gui.datasets.commands import BUILD
 from hierapp.gui.session import Session
 from hierapp.gui.tree.cards import dataset_letters
 from hierapp.gui.widgets import Placeholder, push_button
+from hierapp.model.dataset import Dataset
 
 
 class DatasetPanel(Placeholder):
@@ -24,6 +26,9 @@ class DatasetPanel(Placeholder):
         self.cards: dict[str, Card] = {}
         self._shown: dict[str, object] = {}
         self._unfolded: set[str] = set()
+        self._datasets: Mapping[str, Dataset] = {}
+        # The cards still to be made, and those that are then to be scrolled to.
+        self._due, self._added = list[str](), set[str]()
         sheet.setObjectName("canvas")
         scroller.setWidget(sheet)
         scroller.setWidgetResizable(True)
@@ -39,6 +44,7 @@ class DatasetPanel(Placeholder):
         frame.setSpacing(4)
         frame.addWidget(scroller)
         frame.addWidget(self._build)
+        session.project_replaced.connect(self._forget)
         session.project_changed.connect(self._follow)
         session.hidden_changed.connect(self._follow)
         self._follow()
@@ -47,27 +53,53 @@ class DatasetPanel(Placeholder):
         return QSize(210, 90)
 
     def _follow(self) -> None:
-        """Only the cards whose contents have changed are made again."""
-        wanted = {name: self._contents(name) for name in self._session.project.datasets}
-        for name in [name for name in self.cards if wanted.get(name) != self._shown[name]]:
-            self._column.removeWidget(card := self.cards.pop(name))
+        """Only the cards whose contents have changed are made again, and one a turn."""
+        project, before = self._session.project, self._datasets
+        self._datasets = project.datasets
+        self._due = [n for n in project.datasets if self._contents(n) != self._shown.get(n)]
+        if before.keys() & project.datasets.keys():
+            self._added |= project.datasets.keys() - before.keys()
+        # These cannot wait, since they offer columns or a dataset that may be gone.
+        for name in list(self.cards):
+            if name not in project.datasets:
+                self._drop(name)
+            elif project.datasets[name] is not before[name]:
+                self._make(name)
+        self._session.turns.add(self, self._make_next)
+        self._build.setVisible(not project.reference and bool(BUILD.candidates(project)))
+        self.show_content(bool(project.datasets))
+
+    def _make_next(self) -> None:
+        if self._due:
+            self._make(self._due[0])
+            self._session.turns.add(self, self._make_next)
+
+    def _make(self, name: str) -> None:
+        self._drop(name)
+        unfolded = name in self._unfolded
+        icon = "chevron-up" if unfolded else "chevron-down"
+        unfold = Action("Columns and notes", partial(self._toggle, name), icon)
+        self.cards[name] = Card(self._session, name, unfold, unfolded)
+        self._shown[name] = self._contents(name)
+        self._due = [other for other in self._due if other != name]
+        for row, card in enumerate(self.cards[n] for n in self._datasets if n in self.cards):
+            if self._column.indexOf(card) != row:
+                self._column.insertWidget(row, card)
+        if name in self._added:
+            self._added.remove(name)
+            self._reveal(name)
+
+    def _drop(self, name: str) -> None:
+        if card := self.cards.pop(name, None):
+            del self._shown[name]
+            self._column.removeWidget(card)
             card.hide()
             card.deleteLater()
-        for row, name in enumerate(wanted):
-            if name not in self.cards:
-                unfolded = name in self._unfolded
-                icon = "chevron-up" if unfolded else "chevron-down"
-                unfold = Action("Columns and notes", partial(self._toggle, name), icon)
-                self.cards[name] = Card(self._session, name, unfold, unfolded)
-            if self._column.indexOf(self.cards[name]) != row:
-                self._column.insertWidget(row, self.cards[name])
-        if len(added := [name for name in wanted if name not in self._shown]) < len(wanted):
-            for name in added:
-                self._reveal(name)
-        self._shown = wanted
-        project = self._session.project
-        self._build.setVisible(not project.reference and bool(BUILD.candidates(project)))
-        self.show_content(bool(wanted))
+
+    def _forget(self) -> None:
+        for name in list(self.cards):
+            self._drop(name)
+        self._datasets, self._added = {}, set()
 
     def _contents(self, name: str) -> object:
         project = self._session.project
@@ -78,7 +110,7 @@ class DatasetPanel(Placeholder):
 
     def _toggle(self, name: str) -> None:
         self._unfolded ^= {name}
-        self._follow()
+        self._make(name)
         self.cards[name].unfold.setFocus()
         self._reveal(name)
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from hierapp.model import roles
+from hierapp.model.dataset import Dataset
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
 
@@ -29,15 +30,19 @@ def annotate(project: Project, names: list[str], settings: Any, progress: Progre
     return hierapp.jobs.annotate.annotate(project, names, settings, progress)
 
 
-def refusals(project: Project) -> dict[str, str]:
-    """Why `annotate` would refuse each dataset that it would."""
+def refusals(project: Project, *, extending: bool = False) -> dict[str, str]:
+    """The datasets that `annotate`, or else `extend`, would refuse, and why."""
     reference = project.reference
     unplaced = [dataset for n, dataset in project.datasets.items() if n not in project.embeddings]
     if not (reference and unplaced):
         return {}
     from hierapp.jobs.embedding import why_unmappable
 
-    return {each.name: why for each in unplaced if (why := why_unmappable(reference, each))}
+    def why(dataset: Dataset) -> str:
+        labels = dataset.columns.get(dataset.label_column or "") if extending else None
+        return why_unmappable(reference, dataset, labels)
+
+    return {dataset.name: reason for dataset in unplaced if (reason := why(dataset))}
 
 
 def refine(project: Project, names: list[str], settings: Any, progress: Progress) -> Project:

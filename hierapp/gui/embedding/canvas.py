@@ -121,7 +121,7 @@ class Canvas(QWidget):
         if self.image is None or self.image.size() != self.size() * self.devicePixelRatioF():
             # Until the view comes to rest, a large cloud is shown by a sample.
             self._stop_drawing()
-            self.image = self._rasteriser()(raster.MOST_AT_ONCE)
+            self.image = self._rasteriser()(self._most_at_once())
             if self._is_large():
                 self._at_rest.start()
         roles, frame = theme.current(), QRectF(self.rect())
@@ -195,7 +195,11 @@ class Canvas(QWidget):
         return raster.nearest_point(self.pane.dots, place.x(), place.y(), reach)
 
     def _is_large(self) -> bool:
-        return len(self.pane.dots.x) > raster.MOST_AT_ONCE
+        return len(self.pane.dots.x) > self._most_at_once()
+
+    def _most_at_once(self) -> int:
+        """All the panes are painted in one turn."""
+        return raster.MOST_AT_ONCE // max(len(self._picture.panes), 1)
 
     def _rasteriser(self) -> Callable[[int | None], QImage]:
         ratio = self.devicePixelRatioF()

@@ -146,6 +146,8 @@ class Legend(Placeholder):
                 item.setTextAlignment(
                     1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
                 )
+        # Told of each change, the list would measure that row each time.
+        with QSignalBlocker(self.rows.model()):
             for (item, entry), code in zip(self._entries(), self._codes, strict=True):
                 item.setText(0, entry.name)
                 item.setToolTip(0, tooltip(BRINGING_BACK if entry.name == UNTYPED else entry.name))
@@ -189,7 +191,8 @@ class Legend(Placeholder):
         if not self._selecting:
             with QSignalBlocker(self.rows):
                 for item, entry in self._entries():
-                    item.setSelected(entry.node in self._session.selection.nodes)
+                    if item.isSelected() != (wanted := entry.node in self._session.selection.nodes):
+                        item.setSelected(wanted)
 
     def _show_menu(self, position: QPoint) -> None:
         names = {entry.name for _, entry in self._entries()}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
@@ -19,7 +20,9 @@ from hierapp.jobs.contrasts import nearest_type
 from hierapp.model.agreement import Agreement, Opinion
 from hierapp.model.annotation import Status
 from hierapp.model.colours import node_colours
+from hierapp.model.dataset import Dataset
 from hierapp.model.doubts.edges import is_only_subtype, runner_up
+from hierapp.model.edits import Cells
 from hierapp.model.ontology import cell_ontology
 from hierapp.model.tallies import branch_sizes, cells_below, count
 from hierapp.model.tree import ROOT, Label
@@ -164,15 +167,10 @@ def describe_cells(page: Facts, session: Session) -> None:
 
 
 def describe_quality(page: Facts, session: Session) -> None:
-    datasets, rows = session.project.datasets, []
+    datasets, cells, rows = session.project.datasets, session.selection.cells, []
+    others = {name: np.delete(np.arange(datasets[name].n_cells), at) for name, at in cells.items()}
     for title, style in MEASURES.items():
-        pairs = [
-            (values[at], np.delete(values, at))
-            for name, at in session.selection.cells.items()
-            if (values := datasets[name].measures.get(title)) is not None
-        ]
-        sides = [np.concatenate(side) for side in zip(*pairs, strict=True)]
-        sides = [side[:: len(side) // MOST_FOR_MEDIAN + 1] for side in sides]
+        sides = [_measured(datasets, side, title) for side in (cells, others)]
         if medians := [f"{np.nanmedian(s):{style}}" for s in sides if np.isfinite(s).any()]:
             rows.append((title, " vs ".join(medians)))
     if rows:
@@ -181,6 +179,15 @@ def describe_quality(page: Facts, session: Session) -> None:
         )
     for title, figure in rows:
         page.row(title, figure)
+
+
+def _measured(datasets: Mapping[str, Dataset], cells: Cells, title: str) -> np.ndarray:
+    """Of many cells, an even sample."""
+    known = {name: at for name, at in cells.items() if title in datasets[name].measures}
+    step = count(known) // MOST_FOR_MEDIAN + 1
+    return np.concatenate(
+        [[], *(datasets[n].measures[title][at[::step]] for n, at in known.items())]
+    )
 
 
 def offer_cell_edits(page: Facts, session: Session, parent: QWidget) -> None:

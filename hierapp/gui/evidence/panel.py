@@ -43,8 +43,6 @@ class LivePanel(QWidget):
 
         self._stale = True
         self._task: Task | None = None
-        self._soon = QTimer(self, singleShot=True, interval=0)
-        self._soon.timeout.connect(self._catch_up)
         self._ticker = QTimer(self, interval=PATIENCE_MILLISECONDS)
         self._ticker.timeout.connect(self.show_progress)
         session.project_changed.connect(self.outdate)
@@ -57,7 +55,7 @@ class LivePanel(QWidget):
         self._stale = True
         self._stop()
         if not self.visibleRegion().isEmpty():
-            self._soon.start()
+            self.session.turns.add(self, self._catch_up)
 
     def add_control(self, title: str, control: QWidget) -> None:
         """Controls go before the caption, and tools after it."""
@@ -116,7 +114,7 @@ class LivePanel(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._stale:
-            self._soon.start()
+            self.session.turns.add(self, self._catch_up)
 
     def _catch_up(self) -> None:
         if self._stale:

@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import (
+    QBrush,
     QColor,
     QFont,
     QFontInfo,
@@ -27,9 +28,9 @@ CENTRE = Qt.AlignmentFlag.AlignHCenter
 RIGHT = Qt.AlignmentFlag.AlignRight
 NORMAL, SMALL = 12, 10
 LINE = 16
-NO_BRUSH, NO_PEN = Qt.BrushStyle.NoBrush, Qt.PenStyle.NoPen
 
-Colour = str | QColor
+# "#rrggbb", or "#aarrggbb".
+Colour = str
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Sheet:
     ) -> None:
         """One line, shortened if it does not fit."""
         self.painter.setFont(font(size, bold))
-        self.painter.setPen(QColor(colour or self.roles.text))
+        self.painter.setPen(_pen(colour or self.roles.text, 1, Qt.PenStyle.SolidLine))
         if width_of(text, size, bold) > box.width() + 1:
             text = _metrics(size, bold).elidedText(text, Qt.TextElideMode.ElideRight, box.width())
         self.painter.drawText(box, _one_line(align), text)
@@ -140,8 +141,8 @@ class Sheet:
         weight: float,
         style: Qt.PenStyle = Qt.PenStyle.SolidLine,
     ) -> None:
-        self.painter.setBrush(QColor(fill) if fill else NO_BRUSH)
-        self.painter.setPen(QPen(QColor(edge), weight, style) if edge else NO_PEN)
+        self.painter.setBrush(_brush(fill))
+        self.painter.setPen(_pen(edge, weight, style))
 
 
 @cache
@@ -164,23 +165,24 @@ def widest(texts: Iterable[str], most: float, size: int = NORMAL) -> float:
     return min(max((width_of(text, size, True) for text in texts), default=0), most)
 
 
-def blend(start: Colour, end: Colour, share: float) -> QColor:
+@lru_cache(maxsize=4096)
+def blend(start: Colour, end: Colour, share: float) -> Colour:
     first, last = QColor(start), QColor(end)
     return QColor.fromRgbF(
         first.redF() + (last.redF() - first.redF()) * share,
         first.greenF() + (last.greenF() - first.greenF()) * share,
         first.blueF() + (last.blueF() - first.blueF()) * share,
-    )
+    ).name()
 
 
 def ink_on(ground: Colour) -> str:
     return "#000000" if qGray(QColor(ground).rgb()) > 125 else "#ffffff"
 
 
-def faded(colour: Colour, opacity: float) -> QColor:
+def faded(colour: Colour, opacity: float) -> Colour:
     thin = QColor(colour)
     thin.setAlphaF(opacity)
-    return thin
+    return thin.name(QColor.NameFormat.HexArgb)
 
 
 def curve(path: QPainterPath, end: QPointF) -> QPainterPath:
@@ -189,6 +191,16 @@ def curve(path: QPainterPath, end: QPointF) -> QPainterPath:
     middle = (start.x() + end.x()) / 2
     path.cubicTo(QPointF(middle, start.y()), QPointF(middle, end.y()), end)
     return path
+
+
+@lru_cache(maxsize=4096)
+def _brush(colour: Colour | None) -> QBrush:
+    return QBrush(QColor(colour)) if colour else QBrush()
+
+
+@lru_cache(maxsize=4096)
+def _pen(colour: Colour | None, weight: float, style: Qt.PenStyle) -> QPen:
+    return QPen(QColor(colour), weight, style) if colour else QPen(Qt.PenStyle.NoPen)
 
 
 @cache

@@ -151,8 +151,7 @@ class TreeEditor(QWidget):
         tree, wanted = self._session.project.tree, self.search.text().strip().casefold()
         found = [node for node in tree.subtree() if wanted and wanted in _words(tree[node])]
         self.canvas.found = sorted(found, key=lambda node: tree[node].name.casefold() != wanted)
-        self.canvas.update()
-        self._explain()
+        self.canvas.redraw()
 
     def _explain(self) -> None:
         found, letters = len(self.canvas.found), dataset_letters(self._session.project)

@@ -76,7 +76,7 @@ class PointedTree(TreeView):
         self.gesture = None
         self._scroller.stop()
         self.unsetCursor()
-        self.update()
+        self.redraw()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         at, held = event.position(), event.modifiers()
@@ -144,7 +144,7 @@ class PointedTree(TreeView):
         pending, shapes = self.pending_drop(), Qt.CursorShape
         refused = pending and not pending[1].change
         self.setCursor(shapes.ForbiddenCursor if refused else shapes.ClosedHandCursor)
-        self.update()
+        self.redraw()
 
     def on_knob(self, card: Card, at: QPointF) -> bool:
         near = (self.camera.in_tree(at) - card.knob).manhattanLength() <= KNOB * 1.6
@@ -201,7 +201,7 @@ class PointedTree(TreeView):
     def _hover(self, node: int | None) -> None:
         if node != self._hovered:
             self._hovered = node
-            self.update()
+            self.redraw()
 
     def _scroll_at_edge(self) -> None:
         if self.gesture and not self.camera.fitted:

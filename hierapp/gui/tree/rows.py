@@ -25,9 +25,13 @@ WIDEST, COUNT_WIDTH = 640, 40
 NARROWEST_TEXT = 36
 
 
+def zoom_of_rows(n_rows: int, room: QSizeF) -> float:
+    return min(max(room.height(), 1) / (n_rows * PITCH + MARGINS.top() + MARGINS.bottom()), 1)
+
+
 def in_rows(cards: Mapping[int, Card], room: QSizeF) -> dict[int, Card]:
     """As wide as fills `room` once they are zoomed to its height."""
-    zoom = min(max(room.height(), 1) / (len(cards) * PITCH + MARGINS.top() + MARGINS.bottom()), 1)
+    zoom = zoom_of_rows(len(cards), room)
     right = min(room.width() / zoom - MARGINS.left() - MARGINS.right(), WIDEST)
     rows: dict[int, Card] = {}
     for place, (node, card) in enumerate(cards.items()):

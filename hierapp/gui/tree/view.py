@@ -17,7 +17,7 @@ from hierapp.gui.tree.camera import COMFORTABLE, READABLE, Camera
 from hierapp.gui.tree.cards import Card, bounds, dataset_letters, lay_out
 from hierapp.gui.tree.figure import TreeFigure
 from hierapp.gui.tree.painting import Look, draw_cards
-from hierapp.gui.tree.rows import in_rows
+from hierapp.gui.tree.rows import in_rows, zoom_of_rows
 from hierapp.model.colours import node_colours
 from hierapp.model.ontology import cell_ontology
 from hierapp.model.tallies import types_among
@@ -102,8 +102,9 @@ class TreeView(QWidget):
         self.redraw()
 
     def redraw(self) -> None:
+        """In a turn of its own: a large tree takes as long to paint as an edit takes to make."""
         self.moved.emit()
-        self.update()
+        self.session.turns.add(self, self.update)
 
     def export(self) -> None:
         look = Look(self._look.colours, self._look.contradicted)
@@ -207,13 +208,14 @@ class TreeView(QWidget):
 
     def _arrange(self) -> None:
         """In rows, if the cards are better read that way. Once the user zooms, that stands."""
-        camera, rows = self.camera, in_rows(self._branching, self.camera.room)
-        if camera.fitted:
-            spread, listed = (camera.fitting(bounds(each)) for each in (self._branching, rows))
-            indented = listed >= READABLE and spread < min(listed, COMFORTABLE)
-        else:
-            indented = self.cards[ROOT].indented
-        self.cards = rows if indented else self._branching
+        camera, cards = self.camera, self._branching
+        if not camera.fitted:
+            cards = in_rows(cards, camera.room) if self.cards[ROOT].indented else cards
+        elif zoom_of_rows(len(cards), camera.room) >= READABLE:
+            rows = in_rows(cards, camera.room)
+            spread, listed = (camera.fitting(bounds(each)) for each in (cards, rows))
+            cards = rows if listed >= READABLE and spread < min(listed, COMFORTABLE) else cards
+        self.cards = cards
         self._spans, camera.whole = outline.spans(self.cards, self.width()), bounds(self.cards)
         if camera.fitted:
             camera.fit()

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMenu, QPushButton
+from PySide6.QtWidgets import QApplication, QMenu, QPushButton
 
 from hierapp.gui.datasets.commands import ANNOTATE, update_action
 from hierapp.gui.datasets.job_dialog import JobDialog
@@ -19,8 +19,9 @@ from hierapp.science.simulation import TRUTH
 
 
 @pytest.fixture
-def cards(window, session, drawn):
+def cards(window, session, drawn, settle):
     session.reset(drawn)
+    settle()
     return window.panels["Datasets"].cards
 
 
@@ -38,6 +39,7 @@ def test_an_edit_outdates_a_sample_and_update_keeps_its_thresholds(cards, sessio
     tuned = replace(old, novel_above=1.3, settings=replace(old.settings, min_chance=0.8))
     session.edit("Tune", lambda p: replace(p, annotations={SAMPLE: tuned}))
     session.edit("Add", lambda project: edits.add(project, 0, "New"))
+    settle()
     assert cards[SAMPLE].state.text() == "Out of date"
     press(cards[SAMPLE], "Update")
     settle()
@@ -126,13 +128,15 @@ def test_a_type_made_from_a_sample_keeps_its_examples_when_update_builds_again(
     assert (roles.in_reference(after), roles.out_of_date(after)) == ([FINE], [])
 
 
-def test_a_sample_that_lends_a_type_is_still_a_sample(cards, session):
+def test_a_sample_that_lends_a_type_is_still_a_sample(cards, session, settle):
     novel = {SAMPLE: edits.novel_cells(session.project, SAMPLE, 0)}
     assert session.edit("Adopt", lambda project: edits.name_types(project, [("Mast", novel)], 0))
+    settle()
     assert cards[SAMPLE].facts.text().startswith("Sample")
     labels = tuple(session.project.tree.node_of)
     matches = Matches(labels, np.eye(len(labels)))
     session.edit("Match again", lambda project: replace(project, matches=matches))
+    settle()
     assert cards[SAMPLE].facts.text().startswith("Sample")
 
 
@@ -154,25 +158,43 @@ def test_a_removed_sample_is_not_named_in_the_history(window, cards, session, se
     assert "Donor" not in repr(session.project.history)
 
 
+def test_no_card_outlives_its_dataset_while_others_wait_their_turn(cards, session, drawn, settle):
+    session.edit("Remove", lambda project: edits.remove_dataset(project, FINE))
+    assert FINE not in cards
+    session.undo_stack.undo()
+    settle()
+    assert sorted(cards, key=lambda name: cards[name].y()) == list(drawn.datasets)
+    session.reset(Project({FINE: drawn.datasets[COARSE]}))
+    assert not cards
+
+
 def test_a_new_card_comes_into_view_and_leaves_the_build_button_whole(
-    window, session, drawn, qtbot
+    window, session, drawn, qtbot, settle
 ):
     session.reset(Project(drawn.datasets))
     for number in range(6):
         dataset = replace(drawn.datasets[LATER], name=f"Study {number}")
         session.edit("Add", lambda project, dataset=dataset: project.with_dataset(dataset))
+    settle()
     panel = window.panels["Datasets"]
     build = next(b for b in panel.findChildren(QPushButton) if b.text().startswith("Build"))
     for part in (panel.cards["Study 5"], build):
         qtbot.waitUntil(lambda part=part: part.visibleRegion().boundingRect() == part.rect())
 
 
-def test_a_refused_sample_stops_no_other(session, drawn, settle):
+def test_a_refused_sample_is_not_ticked_and_stops_no_other(window, session, drawn, settle):
     sample = drawn.datasets[SAMPLE]
     bad = replace(sample, name="Bad", genes=tuple(f"x{gene}" for gene in sample.genes))
     session.reset(replace(drawn.with_dataset(bad), annotations={}))
+    ANNOTATE.ask(session, window)
+    dialog = window.findChild(JobDialog)
+    assert dialog.names() == [SAMPLE]
+    dialog.reject()
     ANNOTATE.start(session, ["Bad", SAMPLE], AnnotateSettings())
     settle()
     assert list(session.project.annotations) == [SAMPLE]
     (refusal,) = session.notices
     assert f"The file of Bad holds just {len(bad.genes):,} genes" in refusal
+    ANNOTATE.ask(session, window, ["Bad"])
+    dialog = QApplication.activeModalWidget()
+    assert (dialog.refusal.text(), dialog.go.isEnabled()) == (refusal, False)
