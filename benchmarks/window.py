@@ -7,7 +7,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from benchmarks import inputs, window_ours, window_peers
+from benchmarks import inputs, window_ours, window_pauses, window_peers
 from benchmarks.harness import Row, measured
 
 LAUNCHES = 3
@@ -31,12 +31,17 @@ def rows(bench):
         job = f"{gesture.title()} {many} cells, one frame"
         yield Row(job, ours, "pyqtgraph's ScatterPlotItem", theirs, 20)
     yield Row(f"Lasso among {many} cells", bench.ours(window_ours.gesture, project, "lasso"))
-    yield Row(f"Longest freeze, curating {many} cells", bench.ours(window_ours.curating, project))
+    for job, steps in (
+        (f"curating {many} cells", window_pauses.curating),
+        (f"in each panel at {many} cells", window_pauses.panels),
+        (f"in a tree of {window_pauses.MANY_TYPES} types", window_pauses.large_tree),
+    ):
+        yield Row(f"Longest freeze, {job}", bench.ours(steps, project))
     files = inputs.sample(bench, 20_000), *inputs.studies(bench)
     job = f"Longest freeze, in jobs on {bench.cells(100_000):,} cells"
-    yield Row(job, bench.ours(window_ours.jobs, *files))
+    yield Row(job, bench.ours(window_pauses.jobs, *files))
     with _busy_core():
-        yield Row(f"{job}, beside a busy program", bench.ours(window_ours.jobs, *files))
+        yield Row(f"{job}, beside a busy program", bench.ours(window_pauses.jobs, *files))
 
 
 def _launch(bench):
