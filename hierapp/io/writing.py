@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import errno
 import glob
+import math
 import os
 import secrets
 import shutil
 import zlib
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -59,16 +61,27 @@ def explaining(path: Path) -> Iterator[None]:
         raise cannot_write(path, CAUSES.get(error.errno or 0, other)) from error
 
 
-def require_space(path: Path, n_bytes: int) -> None:
-    """Call before writing this much to `path`."""
+def free_space(folder: Path) -> float:
     with suppress(OSError):
-        disk = shutil.disk_usage(path.parent)
-        if disk.total and n_bytes > disk.free:  # Some shares give no figures.
-            raise cannot_write(
-                path,
-                f"it needs {-(-n_bytes // 10**6):,} MB, and the disk has "
-                f"{disk.free // 10**6:,} MB free. Free some space, or choose another disk",
-            )
+        if (disk := shutil.disk_usage(folder)).total:
+            return disk.free
+    return math.inf  # Some shares give no figures.
+
+
+def require_space(sizes: Mapping[Path, float]) -> None:
+    """Call before writing this many bytes to each path. Those on one disk are added up."""
+    totals: dict[int, float] = defaultdict(float)
+    for path, n_bytes in sizes.items():
+        with suppress(OSError):
+            place = located(path)
+            folder = place if place.is_dir() else place.parent
+            totals[disk := folder.stat().st_dev] += n_bytes
+            if totals[disk] > (free := free_space(folder)):
+                raise cannot_write(
+                    path,
+                    f"about {math.ceil(totals[disk] / 1e6):,} MB are needed, and the disk has "
+                    f"{int(free / 1e6):,} MB free. Free some space, or choose another disk",
+                )
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:

@@ -21,6 +21,7 @@ from hierapp.io.exports.tree_cas import write_cas
 from hierapp.io.exports.tree_json import write_tree_json
 from hierapp.io.exports.tree_levels import write_levels
 from hierapp.io.exports.tree_newick import write_newick
+from hierapp.jobs import room
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
@@ -40,6 +41,9 @@ def export(
     """`targets` has a file or folder for each of the FORMATS wanted. Returns the files written."""
     for key in targets:
         _require_content(project, key, names)
+        if need := room.IN_MEMORY.get(key):
+            room.require_room(project, project.labels if key == "reference" else names, need)
+    writing.require_space({to: room.exported_size(project, k, names) for k, to in targets.items()})
     if any(FORMATS[key].needs_layout for key in targets):
         project = _laid_out(project, names, progress.part(0, 0.4))
     files: list[tuple[Path, Writer]] = []

@@ -1,23 +1,73 @@
-"""Whether a job will fit in memory, asked before it starts."""
+"""Whether a job will fit in memory and on disk, asked before it starts.
+
+The figures are a little above what the benchmarks' group `room` measures.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Collection
+from dataclasses import dataclass
 
+from hierapp.model.dataset import Dataset
 from hierapp.model.memory import require_memory
 from hierapp.model.parallel import WORKERS
 from hierapp.model.project import Project
 
-# A cell's latent, summary and annotation, and the copies made on the way to them.
-BYTES_PER_CELL = 700
-# Counts are unpacked a few blocks or a sample at a time, so their share stops growing.
-BYTES_PER_COUNT = 20
-MOST_FOR_COUNTS = 500_000_000 + WORKERS * 200_000_000
+MB = 10**6
+USUAL_GENES_DETECTED = 1500
+TORCH = 130 * MB
 
 
-def require_room(project: Project, names: Iterable[str]) -> None:
+@dataclass(frozen=True)
+class Need:
+    """In bytes. Work is done on a few blocks or a sample at a time, so that share stops growing."""
+
+    fixed: float
+    per_cell: float
+    per_cell_in_hand: float = 0
+    most_in_hand: float = 0
+    trains: bool = False
+
+
+TRAINING = Need(330 * MB, 700, 4000, (200 + 25 * WORKERS) * MB, trains=True)
+LABELLING = Need(60 * MB, 850, 11_000, (400 + 100 * WORKERS) * MB)
+MAPPING_AND_LABELLING = Need(360 * MB, 850, 11_000, LABELLING.most_in_hand, trains=True)
+LAYOUT = Need(10 * MB, 150, 3300, 330 * MB)
+# By the key in FORMATS, with a figure for each dataset and for each cell. Trees are tiny.
+ON_DISK = {"report": (MB, 0), "csv": (0, 200), "loupe": (0, 200), "h5ad": (2 * MB, 400)}
+IN_MEMORY = {
+    "h5ad": Need(20 * MB, 150, 14_000, (60 + 50 * WORKERS) * MB),
+    "loupe": Need(10 * MB, 200),
+    "reference": Need(100 * MB, 700),
+}
+
+
+def require_room(project: Project, names: Collection[str], need: Need = TRAINING) -> None:
     datasets = [project.datasets[name] for name in names]
     cells = sum(dataset.n_cells for dataset in datasets)
-    counts = sum(block.n_entries for d in datasets if d.counts for block in d.counts.blocks)
-    needed = BYTES_PER_CELL * cells + min(BYTES_PER_COUNT * counts, MOST_FOR_COUNTS)
+    weight = cells if need is LAYOUT else _n_counts(datasets) / USUAL_GENES_DETECTED
+    needed = need.fixed + need.per_cell * cells
+    needed += min(need.per_cell_in_hand * weight, need.most_in_hand)
+    needed += TORCH if need.trains and "torch" not in sys.modules else 0
     require_memory(needed, f"Working on {cells:,} cells", "choose fewer datasets")
+
+
+def saved_size(project: Project, names: Collection[str], *, with_counts: bool = True) -> float:
+    """What these datasets and their results will take in a project's file."""
+    datasets = [project.datasets[name] for name in names]
+    results = sum(500 * len(dataset.genes) + 400 * dataset.n_cells for dataset in datasets)
+    return results + (1.2 * _n_counts(datasets) if with_counts else 0)
+
+
+def exported_size(project: Project, key: str, names: Collection[str]) -> float:
+    if key == "reference":
+        return saved_size(project, project.labels, with_counts=False)
+    datasets = [project.datasets[name] for name in names]
+    each, per_cell = ON_DISK.get(key, (0, 0))
+    results = sum(each + per_cell * dataset.n_cells for dataset in datasets)
+    return results + (1.9 * _n_counts(datasets) if key == "h5ad" else 0)
+
+
+def _n_counts(datasets: list[Dataset]) -> int:
+    return sum(dataset.counts.n_entries for dataset in datasets if dataset.counts)

@@ -39,6 +39,10 @@ class Counts:
     def n_cells(self) -> int:
         return sum(len(block.row_ends) for block in self.blocks)
 
+    @property
+    def n_entries(self) -> int:
+        return sum(block.n_entries for block in self.blocks)
+
     def mapped(
         self,
         function: Callable[[slice, sparse.csr_array], T],

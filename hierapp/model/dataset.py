@@ -17,8 +17,6 @@ from hierapp.model.progress import SILENT, Progress
 RUN = "run"
 # A coordinate beyond this stands for a missing one, and would overflow a distance.
 FARTHEST = 1e12
-# Compressed, in memory or in a file.
-LEAST_BYTES_PER_COUNT = 1
 
 
 @dataclass(frozen=True, eq=False)

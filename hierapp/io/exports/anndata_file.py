@@ -6,7 +6,6 @@ Written with h5py, so that the counts can go a block at a time: an atlas would n
 from __future__ import annotations
 
 import io
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Any
 
 import h5py
 import numpy as np
+from isal import isal_zlib
 
 from hierapp.io.exports.spreadsheet import Column
 from hierapp.io.writing import replacing
@@ -151,9 +151,5 @@ def _chunks(counts: Counts, step: int, progress: Progress) -> Iterator[np.ndarra
 
 
 def _deflated(chunk: np.ndarray) -> list[bytes]:
-    packed = []
-    for numbers in chunk:
-        shuffled = np.ascontiguousarray(numbers.view(np.uint8).reshape(-1, numbers.itemsize).T)
-        packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
-        packed.append(packer.compress(shuffled.data) + packer.flush())
-    return packed
+    planes = (numbers.view(np.uint8).reshape(-1, numbers.itemsize).T for numbers in chunk)
+    return [isal_zlib.compress(np.ascontiguousarray(shuffled).data) for shuffled in planes]

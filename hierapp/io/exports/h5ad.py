@@ -10,8 +10,6 @@ from hierapp import __version__
 from hierapp.io.exports.anndata_file import Frame, write_anndata
 from hierapp.io.exports.results import cell_columns
 from hierapp.io.exports.spreadsheet import Column
-from hierapp.io.writing import require_space
-from hierapp.model.dataset import LEAST_BYTES_PER_COUNT
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
 
@@ -39,7 +37,4 @@ def write_h5ad(project: Project, name: str, path: Path, progress: Progress = SIL
         "obsm": tables,
         "uns": {prefix.rstrip("_"): about},
     }
-    if dataset.counts:
-        n_counts = sum(block.n_entries for block in dataset.counts.blocks)
-        require_space(path, LEAST_BYTES_PER_COUNT * n_counts)
     write_anndata(path, parts, dataset.counts, progress)

@@ -79,4 +79,8 @@ class _Chunked:
         if FILTER_SHUFFLE not in applied:
             return np.frombuffer(chunk, self._kind)
         planes = np.frombuffer(chunk, np.uint8).reshape(self._kind.itemsize, -1)
-        return np.stack(list(planes), axis=1).view(self._kind)
+        numbers = np.zeros(planes.shape[::-1], np.uint8)
+        # The high bytes of counts and of positions are mostly zero.
+        for at in np.flatnonzero(planes.max(axis=1)):
+            numbers[:, at] = planes[at]
+        return numbers.view(self._kind)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from hierapp.io.readers.chunks import Fetched, fetcher
-from hierapp.io.readers.limits import check_shape
+from hierapp.io.readers.limits import check_room, check_shape
 from hierapp.io.readers.pieces import Pieces
 from hierapp.io.readers.regrouping import CELLS_PER_BAND, side_by_side
 from hierapp.model.counts import ENTRIES_PER_BLOCK
@@ -34,8 +34,14 @@ def dense_pieces(array: Any, progress: Progress, cells_first: bool = True) -> Pi
         return sparsened(tile()) if cells_first else sparsened(tile()).T.tocsr()
 
     tiles = in_parallel(by_cell, starmap(fetch, places))
-    for _, band in progress.split(bands):
-        yield from side_by_side(lambda part: (next(tiles) for _ in part.over(genes)), band)
+    n_counts = 0
+    for cell, band in progress.split(bands):
+        # The first band says how full the rest is. A matrix that was not chosen never gets here.
+        if cell == height:
+            check_room(n_cells - cell, n_counts / cell * (n_cells - cell), to_sort=False)
+        for piece in side_by_side(lambda part: (next(tiles) for _ in part.over(genes)), band):
+            n_counts += piece.nnz
+            yield piece
 
 
 def sparsened(table: np.ndarray) -> sparse.csr_array:

@@ -13,12 +13,10 @@ import numpy as np
 
 from hierapp.io.readers.dense import dense_pieces
 from hierapp.io.readers.failures import Damaged
-from hierapp.io.readers.limits import MAX_BARCODES, check_shape, within
+from hierapp.io.readers.limits import MAX_BARCODES, check_room, check_shape, within
 from hierapp.io.readers.pieces import Pieces, compressed_pieces
 from hierapp.io.readers.regrouping import transposed
-from hierapp.model.dataset import LEAST_BYTES_PER_COUNT
 from hierapp.model.errors import UserError
-from hierapp.model.memory import require_memory
 from hierapp.model.progress import Progress
 
 MAX_OBJECTS = 200_000
@@ -77,7 +75,7 @@ def sparse_cells(
     starts = vector(group["indptr"])
     if len(starts) != length + 1:
         raise Damaged(f"{group.name} does not match the number of cells or genes")
-    require_memory(LEAST_BYTES_PER_COUNT * int(starts[-1]), "It", "divide the file")
+    check_room(shape[0], int(starts[-1]), to_sort=not cells_first)
     read = partial(compressed_pieces, group["data"], group["indices"], starts, width)
     return read(progress) if cells_first else transposed(read, progress)
 

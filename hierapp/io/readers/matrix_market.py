@@ -1,7 +1,8 @@
-"""Matrix Market files, read in pieces. SciPy's reader ends the process if its stream fails."""
+"""Matrix Market files, read in pieces."""
 
 from __future__ import annotations
 
+import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from hierapp.io.readers.failures import Damaged
+from hierapp.io.readers.limits import check_room
 from hierapp.io.readers.pieces import Pieces
 from hierapp.io.readers.regrouping import summed
 from hierapp.io.readers.text import open_bytes
@@ -21,8 +23,12 @@ from hierapp.model.progress import Progress
 
 MAX_HEADER_LINES = 1000
 MAX_LINE = 100_000
-BYTES_PER_READ = 1 << 19
-NO_ENTRIES = np.zeros((0, 3), np.int64)
+BYTES_PER_READ = 1 << 22
+BANNER = b"%%MatrixMarket matrix coordinate integer general\n"
+
+# Rows and columns, from 0, and values.
+Entries = list[np.ndarray]
+NO_ENTRIES = [np.zeros(0, kind) for kind in (np.int32, np.int32, np.float32)]
 
 
 @dataclass(frozen=True)
@@ -47,13 +53,13 @@ def _parts(path: Path, genes_first: bool, progress: Progress) -> Pieces:
     with open_bytes(path, progress) as stream:
         stated = _header(stream)
         shape = (stated.n_rows, stated.n_columns)[order]
+        check_room(shape[0], stated.n_entries, to_sort=True)
         n_entries = 0
-        for rows, columns, values in _entries(stream):
+        for rows, columns, values in _entries(stream, stated):
             n_entries += len(values)
             if n_entries > stated.n_entries:
                 break
-            places = rows.astype(np.int64) - 1, columns.astype(np.int64) - 1
-            yield sparse.csr_array((values, places[order]), shape, dtype=np.float32)
+            yield sparse.csr_array((values, (rows, columns)[order]), shape, dtype=np.float32)
     if n_entries != stated.n_entries:
         raise Damaged(f"{path.name} does not have the {stated.n_entries:,} entries it states")
 
@@ -72,15 +78,27 @@ def _header(stream: IO[bytes]) -> Header:
     raise Damaged("the matrix does not state its size")
 
 
-def _entries(stream: IO[bytes]) -> Iterator[np.ndarray]:
-    """Runs of entries, each as three rows: row, column and value."""
+def _entries(stream: IO[bytes], stated: Header) -> Iterator[Entries]:
     waiting = [NO_ENTRIES]
     while text := stream.read(BYTES_PER_READ) + stream.readline(MAX_LINE):
         if not text.isspace():
-            # Whole numbers parse ten times faster.
-            kind = float if text.translate(None, b"0123456789 \t\r\n") else np.int64
-            waiting.append(np.fromstring(text, kind, sep=" ").reshape(-1, 3))
-        if sum(map(len, waiting)) >= ENTRIES_PER_BLOCK:
-            yield np.concatenate(waiting).T
+            waiting.append(_parsed(text, stated))
+        if sum(len(values) for *_, values in waiting) >= ENTRIES_PER_BLOCK:
+            yield [*map(np.concatenate, zip(*waiting, strict=True))]
             waiting = [NO_ENTRIES]
-    yield np.concatenate(waiting).T
+    yield [*map(np.concatenate, zip(*waiting, strict=True))]
+
+
+def _parsed(text: bytes, stated: Header) -> Entries:
+    """SciPy is quickest, but takes "2,5" for 2, and ends the process if its stream fails."""
+    from scipy.io import mmread
+
+    gaps = text.translate(None, b"0123456789")
+    if text.endswith(b"\n") and gaps == b"  \n" * (n_lines := len(gaps) // 3):
+        size = f"{stated.n_rows} {stated.n_columns} {n_lines}\n".encode()
+        found = mmread(io.BytesIO(BANNER + size + text))
+        return [found.row, found.col, found.data.astype(np.float32)]
+    # Whole numbers parse ten times faster.
+    kind = np.int64 if gaps.isspace() else float
+    rows, columns, values = np.fromstring(text, kind, sep=" ").reshape(-1, 3).T
+    return [rows.astype(np.int64) - 1, columns.astype(np.int64) - 1, values.astype(np.float32)]

@@ -12,9 +12,15 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from hierapp.io.readers.failures import Damaged
-from hierapp.io.readers.limits import MAX_BARCODES, within
+from hierapp.io.readers.limits import MAX_BARCODES, MOST_UNPACKED, within
 from hierapp.io.readers.r_types import RObject, Type, with_gaps
-from hierapp.io.readers.text import ALWAYS_ALLOWED, MAX_EXPANSION, MAX_LINE, is_packed, open_bytes
+from hierapp.io.readers.text import (
+    ALWAYS_ALLOWED,
+    MAX_EXPANSION,
+    MAX_LINE,
+    open_bytes,
+    unpacked_size,
+)
 from hierapp.model.columns import number_text
 from hierapp.model.errors import UserError
 from hierapp.model.memory import require_memory
@@ -23,8 +29,6 @@ from hierapp.model.progress import Progress
 MAX_DEPTH = 200
 MAX_OBJECTS = 2_000_000
 VALUES_PER_READ = 1 << 20
-# Less than most files achieve, so that none is refused that would fit.
-USUAL_PACKING = 3
 AS_H5AD = "ask for the same cells as an h5ad, which is read in pieces"
 HAS_ATTRIBUTES, HAS_TAG, LATIN_1 = 1 << 9, 1 << 10, 1 << 14
 
@@ -70,8 +74,9 @@ def load(path: Path, progress: Progress) -> dict[str, RObject]:
 
 
 def _memory_needed(path: Path) -> float:
-    """Large matrices are held in single precision, which is half of R's."""
-    return path.stat().st_size * (USUAL_PACKING if is_packed(path) else 1) / 2
+    """Large matrices are held in single precision, half of R's, while their counts are packed."""
+    size = unpacked_size(path)
+    return 0.8 * size + min(2 * size, MOST_UNPACKED)
 
 
 class _Parser:

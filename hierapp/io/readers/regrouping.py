@@ -16,13 +16,13 @@ from typing import IO
 import numpy as np
 from scipy import sparse
 
+from hierapp.io.readers.limits import BYTES_IN_MEMORY
 from hierapp.io.readers.pieces import Pieces, compressed_pieces
 from hierapp.model.counts import ENTRIES_PER_BLOCK
 from hierapp.model.parallel import in_parallel
 from hierapp.model.progress import SILENT, Progress
 
 CELLS_PER_BAND = 4096
-BYTES_IN_MEMORY = 1 << 28
 # The share of the time that goes by before the first cells are ready.
 READING = 0.6
 

@@ -104,7 +104,9 @@ def _text_rows(text: Iterator[str], separator: str) -> Iterator[Row]:
             line = line.strip() if separator == " " else line
             cut = line.find(separator, max(HEAD_LENGTH, line.rfind('"')))
             in_quotes ^= '"' in line and line.count('"') % 2 == 1
-            is_plain = cut > 0 and not in_quotes and separator + " " not in line[cut - 1 :]
+            # The search for one character is far quicker.
+            is_padded = " " in line and separator + " " in line[cut - 1 :]
+            is_plain = cut > 0 and not in_quotes and not is_padded
             tail = line[cut:].rstrip("\n") if is_plain else ""
             yield line[:cut] if is_plain else line
 

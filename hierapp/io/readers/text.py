@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import zstandard
-from isal import igzip
+from isal import igzip_threaded
 
 from hierapp.io.readers.limits import MAX_BARCODES, within
 from hierapp.model.errors import UserError
@@ -23,8 +23,10 @@ MAX_EXPANSION = 500
 # Text that was copied from a chat or a page of Markdown lies between these.
 FENCES = "```", "~~~"
 ALWAYS_ALLOWED = 1 << 25
+USUAL_PACKING = 4.5
+GZIP = b"\x1f\x8b"
 UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b": igzip.open,
+    GZIP: igzip_threaded.open,
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
     b"\x28\xb5\x2f\xfd": zstandard.open,
@@ -41,6 +43,10 @@ class _Unpacked(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
+    def close(self) -> None:
+        self._stream.close()
+        super().close()
+
     def readinto(self, buffer: Any) -> int:
         self._progress(min(self._file.tell() / self._size, 1))
         n_bytes = self._stream.readinto(buffer)
@@ -49,9 +55,17 @@ class _Unpacked(io.RawIOBase):
         return n_bytes
 
 
-def is_packed(path: Path) -> bool:
+def unpacked_size(path: Path) -> float:
+    """A guess, though gzip states it but for a multiple of 4 GB."""
     with path.open("rb") as file:
-        return file.read(8).startswith(tuple(UNPACKERS))
+        opening, size = file.read(8), path.stat().st_size
+        if not opening.startswith(GZIP):
+            return size * (USUAL_PACKING if opening.startswith(tuple(UNPACKERS)) else 1)
+        file.seek(max(size - 4, 0))
+        stated = int.from_bytes(file.read(), "little")
+    likeliest = stated + 2**32 * max(round((USUAL_PACKING * size - stated) / 2**32), 0)
+    # A file that was cut short ends in any number.
+    return min(likeliest, 3 * USUAL_PACKING * size)
 
 
 def check_expansion(unpacked: int, packed: int) -> None:
@@ -64,8 +78,8 @@ def check_expansion(unpacked: int, packed: int) -> None:
 
 @contextmanager
 def open_bytes(path: Path, progress: Progress = SILENT) -> Iterator[BinaryIO]:
-    with path.open("rb") as file:
-        yield io.BufferedReader(_Unpacked(file, path.stat().st_size, progress), 1 << 18)
+    with path.open("rb") as file, _Unpacked(file, path.stat().st_size, progress) as unpacked:
+        yield io.BufferedReader(unpacked, 1 << 18)
 
 
 def lines(path: Path, progress: Progress = SILENT) -> Iterator[str]:

@@ -115,7 +115,7 @@ def test_a_save_that_cannot_fit_says_so_before_it_writes(file, anew, monkeypatch
     monkeypatch.setattr(shutil, "disk_usage", lambda _: disk)
     larger = generation(1, handmade())
     for write in (partial(file.save, anew=anew), Recovery(file.path.parent.parent / "kept").keep):
-        with pytest.raises(UserError, match="it needs 6 MB, and the disk has 2 MB free"):
+        with pytest.raises(UserError, match="about 6 MB are needed, and the disk has 2 MB free"):
             write(larger)
     assert_old_is_whole_and_a_retry_works(file)
 

@@ -175,3 +175,12 @@ def test_a_disk_that_fills_half_way_leaves_the_old_file(tmp_path, qapp, key):
     with room_for(len(old) // 2), pytest.raises(UserError, match="could not be written"):
         export_job(handmade(), {key: path}, [SAMPLE])
     assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], old)
+
+
+def test_exports_that_cannot_all_fit_on_the_disk_are_refused_first(tmp_path, monkeypatch, qapp):
+    disk = shutil.disk_usage(tmp_path)._replace(free=2_500_000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: disk)
+    targets = {"report": tmp_path / "a.pdf", "h5ad": tmp_path / "a.h5ad"}
+    with pytest.raises(UserError, match="about 4 MB are needed, and the disk has 2 MB free"):
+        export_job(handmade(), targets, [SAMPLE])
+    assert not list(tmp_path.iterdir())

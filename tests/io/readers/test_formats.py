@@ -1,6 +1,7 @@
 import gzip
 import subprocess
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 
 import anndata
@@ -82,13 +83,18 @@ def test_h5ad_may_be_dense_or_stored_by_gene(cells, tmp_path, layout):
 
 @pytest.mark.usefixtures("small_pieces")
 @pytest.mark.parametrize("chunks", [(1, 12), (4, 5), (17, 2), (30, 1)])
-def test_a_dense_matrix_may_be_chunked_in_any_way(cells, tmp_path, chunks):
+@pytest.mark.parametrize("packing", [{}, {"compression": "gzip", "shuffle": True}])
+@pytest.mark.parametrize("in_memory", [100, 10**6])
+def test_a_dense_matrix_may_be_chunked_in_any_way(
+    cells, tmp_path, monkeypatch, chunks, packing, in_memory
+):
+    monkeypatch.setattr(regrouping, "BYTES_IN_MEMORY", in_memory)
     with h5py.File(cells.h5ad(tmp_path / "a.h5ad"), "r+") as file:
         del file["X"]
-        file.create_dataset("X", data=cells.counts, chunks=chunks)
+        file.create_dataset("X", data=cells.counts, chunks=chunks, **packing)
     with h5py.File(cells.loom(tmp_path / "a.loom"), "r+") as file:
         del file["layers/counts"]
-        file.create_dataset("layers/counts", data=cells.counts.T, chunks=chunks[::-1])
+        file.create_dataset("layers/counts", data=cells.counts.T, chunks=chunks[::-1], **packing)
     assert cells.are_in(read_dataset(tmp_path / "a.h5ad"))
     assert cells.are_in(read_dataset(tmp_path / "a.loom"))
 
@@ -104,6 +110,28 @@ def test_a_sparse_matrix_may_be_packed_in_any_way(cells, tmp_path, compression, 
                 part, data=numbers, chunks=(23,), compression=compression, shuffle=shuffle
             )
     assert cells.are_in(read_dataset(tmp_path / "a.h5ad"))
+
+
+def test_a_chunk_with_a_wrong_checksum_is_refused(cells, tmp_path):
+    with h5py.File(cells.h5ad(tmp_path / "a.h5ad"), "r+") as file:
+        del file["X"]
+        table = file.create_dataset("X", data=cells.counts, compression="gzip")
+        _, chunk = table.id.read_direct_chunk((0, 0))
+        table.id.write_direct_chunk((0, 0), chunk[:-1] + bytes([chunk[-1] ^ 1]))
+    with pytest.raises(UserError, match="damaged"):
+        read_dataset(tmp_path / "a.h5ad")
+
+
+@pytest.mark.usefixtures("small_pieces")
+@pytest.mark.parametrize(
+    ("line_end", "is_read"),
+    [(b"\r\n", True), (b".0\n", True), (b" \n\n", True), (b",5\n", False), (b" 7\n", False)],
+)
+def test_a_matrix_as_text_is_read_exactly_or_refused(cells, tmp_path, line_end, is_read):
+    matrix = cells.folder(tmp_path / "a") / "matrix.mtx.gz"
+    matrix.write_bytes(gzip.compress(gzip.decompress(matrix.read_bytes())[:-1] + line_end))
+    with nullcontext() if is_read else pytest.raises(UserError, match="damaged"):
+        assert cells.are_in(read_dataset(matrix))
 
 
 def test_a_file_that_was_cut_short_is_refused_in_plain_words(stored):

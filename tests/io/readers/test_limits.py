@@ -1,12 +1,14 @@
 """A stranger's file cannot reach outside itself, or use up the machine."""
 
 import gzip
+import shutil
 import struct
 
 import h5py
 import pytest
+from scipy import sparse
 
-from hierapp.io.readers import text
+from hierapp.io.readers import dense, limits, text
 from hierapp.io.reading import read_dataset
 from hierapp.model import memory
 from hierapp.model.errors import UserError
@@ -71,12 +73,26 @@ def test_r_files_have_limits(tmp_path, body, cause):
         read_dataset(tmp_path / "a.rds")
 
 
-@pytest.mark.parametrize(("kind", "name"), [("seurat", "a.rds"), ("h5ad", "a.h5ad")])
+@pytest.mark.parametrize(
+    ("kind", "name"), [("seurat", "a.rds"), ("h5ad", "a.h5ad"), ("folder", "a"), ("loom", "a.loom")]
+)
 def test_what_cannot_fit_in_memory_is_refused_first(cells, tmp_path, monkeypatch, kind, name):
     monkeypatch.setattr(memory, "ALWAYS_FITS", 0)
     monkeypatch.setattr(memory, "free_memory", lambda: 100)
+    monkeypatch.setattr(dense, "ENTRIES_PER_BLOCK", 10)
+    monkeypatch.setattr(dense, "CELLS_PER_BAND", 7)
     with pytest.raises(UserError, match=r"It (is read whole, so it )?needs about .* GB of memory"):
         read_dataset(getattr(cells, kind)(tmp_path / name))
+
+
+def test_a_matrix_that_cannot_be_sorted_on_the_disk_is_refused_first(cells, tmp_path, monkeypatch):
+    path = cells.h5ad(tmp_path / "a.h5ad", sparse.csc_matrix(cells.counts))
+    disk = shutil.disk_usage(tmp_path)._replace(free=100)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: disk)
+    assert cells.are_in(read_dataset(path))
+    monkeypatch.setattr(limits, "BYTES_IN_MEMORY", 100)
+    with pytest.raises(UserError, match=r"Sorting its counts by cell needs about .* GB in"):
+        read_dataset(path)
 
 
 def test_a_file_may_not_unpack_without_end(tmp_path, monkeypatch):

@@ -14,6 +14,8 @@ from hierapp.model.tallies import typed_nodes
 from hierapp.model.tree import NO_NODE
 
 PIXELS = 1000
+# Over 200 to the inch. No other thread runs while Qt compresses a picture for the PDF.
+PIXELS_KEPT = 700
 MOST_DRAWN = 60_000
 # Colours take turns, so that none covers the others.
 TURNS = 20
@@ -38,9 +40,11 @@ def pictures(project: Project, name: str) -> dict[str, QImage]:
     by_type = {**node_colours(project.tree), NO_NODE: NOVEL_COLOUR}
     types = _with_dots(ground, cells, nodes := typed_nodes(project, name), by_type)
     name_types(types, cells, nodes, project.tree, NOVEL_COLOUR)
+    statuses = _with_dots(ground, cells, project.annotations[name].status, STATUS_COLOURS)
+    smoothly = Qt.TransformationMode.SmoothTransformation
     return {
-        "types": types,
-        "statuses": _with_dots(ground, cells, project.annotations[name].status, STATUS_COLOURS),
+        "types": types.scaledToWidth(PIXELS_KEPT, smoothly),
+        "statuses": statuses.scaledToWidth(PIXELS_KEPT, smoothly),
     }
 
 
