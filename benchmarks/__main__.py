@@ -7,12 +7,12 @@ from pathlib import Path
 from benchmarks.harness import Bench
 
 # Each is a module here whose `rows(bench)` yields its rows.
-GROUPS = ("building", "models", "atlas", "layout", "markers", "window", "scale")
+GROUPS = ("building", "models", "atlas", "layout", "markers", "window", "files", "room", "scale")
 
 
 def main():
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("folder", type=Path, help="for the inputs, which take about 25 GB")
+    parser.add_argument("folder", type=Path, help="for the inputs, which take about 40 GB")
     parser.add_argument("peers_python", help="a Python that has the peers")
     parser.add_argument("groups", nargs="*", help=f"some of {', '.join(GROUPS)}; all by default")
     parser.add_argument("--scale", type=float, default=1, help="try with this share of the cells")

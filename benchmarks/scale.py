@@ -24,7 +24,19 @@ def _steps(bench, size):
     files, sample = inputs.studies(bench, size), inputs.sample(bench, size)
     record = bench.folder / "steps.json"
     bench.ours(every_step, files, sample, bench.folder / "steps.hier", record)
-    return {step: Run(*figures) for step, figures in json.loads(record.read_text()).items()}
+    steps = {step: Run(*figures) for step, figures in json.loads(record.read_text()).items()}
+    dense = bench.ours(import_dense, inputs.stored_as(bench, "dense.h5ad", size))
+    return {**steps, "Import a dense h5ad": dense}
+
+
+def import_dense(path):
+    """In a process of its own. The file is chunked and compressed as anndata would."""
+    from hierapp.io.reading import read_dataset
+
+    start = time.perf_counter()
+    read_dataset(path)
+    repeats = "its counts repeat those of under 10,000 cells"
+    return {"seconds": time.perf_counter() - start, "quality": repeats}
 
 
 def every_step(files, sample, saved, record):
