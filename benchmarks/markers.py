@@ -19,23 +19,37 @@ SELECTED = "A.1.1"
 def rows(bench):
     ranking = bench.folder / "markers.txt"
     theirs = bench.peer(scanpys, ranking, *inputs.studies(bench))
-    ours = bench.ours(hierapps, ranking, inputs.project(bench))
-    job = f"Markers for a selection among {bench.cells(100_000):,} cells"
-    yield Row(job, ours, "scanpy's t-test on all cells", theirs, 3)
+    job, peer = f"a selection among {bench.cells(100_000):,} cells", "scanpy's t-test on all cells"
+    for kind, method in ("Markers by t-test", "t-test"), ("Markers by effect size", "effect"):
+        ours = bench.ours(hierapps, ranking, inputs.project(bench), method)
+        yield Row(f"{kind}, for {job}", ours, peer, theirs, 3)
 
 
-def hierapps(ranking, path):
+def hierapps(ranking, path, method):
+    """The Differences panel has the t-test, and the Inspector the effect sizes."""
     from hierapp.io.bundle import load
+    from hierapp.jobs.contrasts import contrast
     from hierapp.jobs.markers import part_markers
 
+    def top_genes(selected):
+        cells, rest = (
+            {name: np.flatnonzero(own == side) for name, own in selected.items()}
+            for side in (True, False)
+        )
+        if method == "t-test":
+            return contrast(project, cells, rest).gene_names[:TOP]
+        return [marker.name for marker in part_markers(project, [cells], TOP)[0]]
+
     project = load(path)
-    cells = {
-        name: np.flatnonzero(_selected(dataset.column("true_type").texts()))
+    selected = {
+        name: _selected(dataset.column("true_type").texts())
         for name, dataset in project.datasets.items()
     }
+    # So that its imports are not timed, as scanpy's are not.
+    top_genes({name: own[:500] for name, own in selected.items()})
     start = time.perf_counter()
-    (markers,) = part_markers(project, [cells], TOP)
-    seconds, ours = time.perf_counter() - start, {marker.name for marker in markers}
+    ours = set(top_genes(selected))
+    seconds = time.perf_counter() - start
     ranks = [rank for rank, gene in enumerate(Path(ranking).read_text().split(), 1) if gene in ours]
     same = sum(rank <= TOP for rank in ranks)
     quality = f"{same} of the top {TOP} genes are scanpy's, and all are in its top {max(ranks)}"

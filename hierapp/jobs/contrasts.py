@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -15,11 +17,13 @@ from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
 from hierapp.model.tallies import cells_below, cells_except, cells_where, count
 from hierapp.model.tree import ROOT
-from hierapp.science.differential import Differences, Test, differences
+from hierapp.science.differential import Differences, Test, rank_sum_test, t_test
 from hierapp.science.expression import log_normalised, shared_genes
+from hierapp.science.markers import Profile, profile_sums
 
+T = TypeVar("T")
 FEWEST_TO_TEST = 3
-MOST_TO_TEST = 3000
+MOST_TO_RANK = 3000
 NO_CELLS = np.empty(0, np.intp)
 
 
@@ -49,17 +53,23 @@ def contrast(
             f"Each side needs {FEWEST_TO_TEST} cells or more that are not on the other. "
             "Select different cells."
         )
-    sides = _thinned(first), _thinned(second)
+    sides = (first, second) if test == "t-test" else (_thinned(first), _thinned(second))
     lead, *others = (project.datasets[name] for name in {**sides[0], **sides[1]})
-    genes = sorted(set(lead.genes).intersection(*(dataset.genes for dataset in others)))
+    shared = set(lead.genes).intersection(*(dataset.genes for dataset in others))
+    genes = [gene for gene in lead.genes if gene in shared]
     if not genes:
         for dataset in (lead, *others):
             dataset.require_counts()
         raise UserError("These cells' datasets share no genes. Compare cells within one dataset.")
-    ours, theirs = _logged(project, sides, genes, progress.part(0, 0.4))
-    found = differences(ours, theirs, test, progress.part(0.4, 1))
+    tested, blocks = (count(sides[0]), count(sides[1])), partial(_blocks, project, sides, genes)
+    if test == "t-test":
+        found = t_test(*_profiles(blocks(profile_sums, progress), tested, len(genes)))
+    else:
+        rows, codes = zip(*blocks(lambda *block: block, progress.part(0, 0.4)), strict=True)
+        both = sparse.vstack(rows, format="csr"), np.concatenate(codes)
+        profiles = _profiles([profile_sums(*both)], tested, len(genes))
+        found = rank_sum_test(*profiles, *both, progress.part(0.4, 1))
     names = np.array(lead.gene_names, dtype=object)[shared_genes(genes, lead.genes)[1]]
-    tested = count(sides[0]), count(sides[1])
     return Contrast(names[found.genes], found, tested, (count(first), count(second)))
 
 
@@ -96,20 +106,37 @@ def nearest_type(project: Project, cells: Cells) -> int:
 
 
 def _thinned(cells: Cells) -> Cells:
-    return cells_where(cells, np.random.default_rng(0).permutation(count(cells)) < MOST_TO_TEST)
+    return cells_where(cells, np.random.default_rng(0).permutation(count(cells)) < MOST_TO_RANK)
 
 
-def _logged(
-    project: Project, sides: Sequence[Cells], genes: Sequence[str], progress: Progress
-) -> list[sparse.csr_array]:
-    """Each side's log expression, from one pass over the counts."""
-    pieces: list[list[sparse.csr_array]] = [[] for _ in sides]
-    for name, part in progress.split({name: None for side in sides for name in side}):
-        dataset, wanted = project.datasets[name], [side.get(name, NO_CELLS) for side in sides]
-        cells = np.sort(np.concatenate(wanted))
+def _blocks(
+    project: Project,
+    sides: Sequence[Cells],
+    genes: Sequence[str],
+    function: Callable[[sparse.csr_array, np.ndarray], T],
+    progress: Progress,
+) -> Iterator[T]:
+    """What `function` makes of each block's log expression, and the side of each of its rows."""
+
+    def result(codes: np.ndarray, columns: np.ndarray, rows: slice, piece: sparse.csr_array) -> T:
         # Scaled over the shared genes, or a smaller panel would raise every gene in it.
-        columns = shared_genes(genes, dataset.genes)[1]
-        logged = log_normalised(dataset.require_counts().take(cells, columns, part))
-        for own, at in zip(pieces, wanted, strict=True):
-            own.append(logged[np.searchsorted(cells, at)])
-    return [sparse.vstack(own, format="csr") for own in pieces]
+        whole = np.array_equal(columns, np.arange(piece.shape[1]))
+        return function(log_normalised(piece if whole else piece[:, columns]), codes[rows])
+
+    for name, part in progress.split({name: None for side in sides for name in side}):
+        dataset, codes = project.datasets[name], np.full(project.datasets[name].n_cells, -1)
+        for code, side in enumerate(sides):
+            codes[side.get(name, NO_CELLS)] = code
+        cells, columns = np.flatnonzero(codes >= 0), shared_genes(genes, dataset.genes)[1]
+        yield from dataset.require_counts().mapped(
+            partial(result, codes[cells], columns), part, cells
+        )
+
+
+def _profiles(
+    parts: Iterable[tuple[np.ndarray, np.ndarray]], sizes: Sequence[int], n_genes: int
+) -> tuple[Profile, Profile]:
+    totals = np.zeros((2, 3, n_genes))
+    for present, sums in parts:
+        totals[present] += sums
+    return Profile(sizes[0], totals[0]), Profile(sizes[1], totals[1])

@@ -11,8 +11,9 @@ from scipy import sparse
 from hierapp.model.counts import Counts
 from hierapp.model.progress import Progress
 from hierapp.model.reference import Summary
-from hierapp.science.expression import log_normalised, membership
-from hierapp.science.moments import Moments
+from hierapp.science.expression import log_normalised
+from hierapp.science.moments import group_sums
+from hierapp.science.summaries import means_and_variances
 
 # Added to a gene's variance, so that a gene seen in a handful of cells is no marker.
 VARIANCE_FLOOR = 0.25
@@ -97,16 +98,19 @@ class Profiler:
         cells = cells[cells >= self._cells_done]
 
         def summed(rows: slice, piece: sparse.csr_array) -> tuple[int, np.ndarray, np.ndarray]:
-            logged, own = log_normalised(piece), groups[cells[rows]]
-            moments, detected = Moments.of(logged, own), Moments.of(logged.sign(), own).sums
-            sums = np.stack([moments.sums, moments.squares, detected], axis=1)
-            return cells[rows][-1] + 1, moments.groups, sums
+            return cells[rows][-1] + 1, *profile_sums(log_normalised(piece), groups[cells[rows]])
 
         for done, present, sums in counts.mapped(summed, progress, cells) if len(cells) else ():
             self._sums[present] += sums
             self._cells_done = done
         self._sums *= weights[:, None, None]
         self._cells_done = None
+
+
+def profile_sums(logged: sparse.csr_array, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The groups present, and each one's `Profile.sums`."""
+    groups, _, sums = group_sums(logged, codes, np.asarray, np.square, np.sign)
+    return groups, np.stack(sums, axis=1)
 
 
 def effect_sizes(inside: Profile, outside: Profile) -> np.ndarray:
@@ -116,10 +120,6 @@ def effect_sizes(inside: Profile, outside: Profile) -> np.ndarray:
 
 
 def _sums_from_summary(summary: Summary, groups: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    members = membership(groups, len(sizes))
-    mixture = (members @ membership(summary.groups, len(summary.means)).T).toarray()
-    sums = np.maximum(mixture @ summary.means + (members @ summary.scores) @ summary.loadings, 0)
-    # Cells drawn from several of the summary's groups vary between those, as well as within.
-    between = mixture @ summary.means**2 - (mixture @ summary.means) ** 2 / sizes[:, None]
-    squares = mixture @ summary.variances + between + sums**2 / sizes[:, None]
-    return np.stack([sums, squares, np.full_like(sums, np.nan)], axis=1, dtype=np.float32)
+    means, variances = means_and_variances(summary, groups, len(sizes))
+    per_cell = np.stack([means, variances + means**2, np.full_like(means, np.nan)], axis=1)
+    return (per_cell * sizes[:, None, None]).astype(np.float32)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,14 +20,7 @@ class Moments:
 
     @classmethod
     def of(cls, logged: sparse.csr_array, codes: np.ndarray) -> Moments:
-        groups, rows, sizes = np.unique(codes, return_inverse=True, return_counts=True)
-        grouped = logged[np.argsort(rows, kind="stable")]
-        # Each group's cells become one long row, whose repeated genes add up as it is made dense.
-        places = grouped.indices, grouped.indptr[np.cumsum([0, *sizes])]
-        sums, squares = (
-            sparse.csr_array((values, *places), shape=(len(groups), logged.shape[1])).toarray()
-            for values in (grouped.data, np.square(grouped.data))
-        )
+        groups, sizes, (sums, squares) = group_sums(logged, codes, np.asarray, np.square)
         return cls(groups, sizes, sums, squares)
 
     @classmethod
@@ -49,3 +42,16 @@ class Moments:
 
     def on_genes(self, genes: np.ndarray) -> Moments:
         return replace(self, sums=self.sums[:, genes], squares=self.squares[:, genes])
+
+
+def group_sums(
+    logged: sparse.csr_array, codes: np.ndarray, *functions: Callable[[np.ndarray], np.ndarray]
+) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
+    """The groups present, their sizes, and groups x genes sums of each function of the entries."""
+    groups, rows, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+    grouped = logged[np.argsort(rows, kind="stable")]
+    # Each group's cells become one long row, whose repeated genes add up as it is made dense.
+    places = grouped.indices, grouped.indptr[np.cumsum([0, *sizes])]
+    shape = len(groups), logged.shape[1]
+    long_rows = (sparse.csr_array((of(grouped.data), *places), shape=shape) for of in functions)
+    return groups, sizes, [each.toarray() for each in long_rows]

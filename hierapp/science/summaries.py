@@ -12,7 +12,7 @@ from hierapp.model.counts import Counts
 from hierapp.model.parallel import in_parallel
 from hierapp.model.progress import Progress
 from hierapp.model.reference import Summary
-from hierapp.science.expression import even_sample, group_means, log_normalised
+from hierapp.science.expression import even_sample, group_means, log_normalised, membership
 from hierapp.science.moments import Moments
 from hierapp.science.structure import principal_axes
 from hierapp.science.variable_genes import variable_genes
@@ -54,6 +54,20 @@ def reconstructed(summary: Summary, cells: np.ndarray, genes: np.ndarray) -> np.
     """These cells' log expression without its noise, for when the counts are gone."""
     varying = summary.scores[cells] @ summary.loadings[:, genes]
     return np.maximum(summary.means[:, genes][summary.groups[cells]] + varying, 0)
+
+
+def means_and_variances(
+    summary: Summary, codes: np.ndarray, n_sets: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Sets x genes, for any sets of cells. A negative code is in none."""
+    members = membership(codes, n_sets)
+    mixture = (members @ membership(summary.groups, len(summary.means)).T).toarray()
+    mixture /= members.sum(axis=1)[:, None]
+    of_groups = mixture @ summary.means
+    means = of_groups + group_means(codes, n_sets, summary.scores) @ summary.loadings
+    # Cells drawn from several of the summary's groups vary between those, as well as within.
+    between = mixture @ np.square(summary.means) - np.square(of_groups)
+    return np.maximum(means, 0), mixture @ summary.variances + np.maximum(between, 0)
 
 
 def gene_means_and_signal(summary: Summary) -> tuple[np.ndarray, np.ndarray]:

@@ -81,8 +81,7 @@ def test_a_sampled_pass_that_is_cancelled_resumes_to_the_same_profile(project, m
     assert resumed.mean.sum() == pytest.approx(logged(project, "fine", None).sum() / 200, rel=0.03)
 
 
-def test_novel_against_accepted_gives_welchs_test_within_the_sample(project, monkeypatch):
-    monkeypatch.setattr("hierapp.science.differential.GENES_PER_STEP", 128)
+def test_novel_against_accepted_gives_welchs_test_within_the_sample(project):
     novel, accepted = novel_and_accepted(project, {}, node(project, "Dendritic cell"))
     assert np.array_equal(novel["sample"], truly(project, "sample", "Mast cell"))
     assert (list(accepted), count(accepted)) == (["sample"], 40)
@@ -94,6 +93,32 @@ def test_novel_against_accepted_gives_welchs_test_within_the_sample(project, mon
     assert result.differences.scores == pytest.approx(truth.statistic, abs=1e-2)
     adjusted = stats.false_discovery_control(truth.pvalue)
     assert result.differences.adjusted_p == pytest.approx(adjusted, abs=1e-3)
+
+
+@pytest.mark.parametrize("test", ["t-test", "wilcoxon"])
+def test_differences_across_datasets_are_scanpys(project, test, monkeypatch):
+    import anndata
+    import scanpy
+
+    monkeypatch.setattr("hierapp.science.differential.GENES_PER_STEP", 128)
+    sides = [cells_below(project, [node(project, name)]) for name in ("CD4 T", "Myeloid")]
+    rows = [np.vstack([logged(project, *each) for each in side.items()]) for side in sides]
+    cells = anndata.AnnData(np.vstack(rows).astype(np.float32))
+    cells.var_names = project.datasets["fine"].gene_names
+    cells.obs["side"] = np.repeat(["a", "b"], [len(side) for side in rows])
+    scanpy.tl.rank_genes_groups(cells, "side", reference="b", method=test, tie_correct=True)
+    result = contrast(project, *sides, test)
+    truth = scanpy.get.rank_genes_groups_df(cells, "a").set_index("names").loc[result.gene_names]
+    assert result.differences.scores == pytest.approx(truth["scores"].to_numpy(), abs=0.02)
+    changes = truth["logfoldchanges"].to_numpy()
+    assert result.differences.log2_fold_changes == pytest.approx(changes, abs=0.01)
+
+
+def test_the_t_test_takes_every_cell_and_the_rank_test_a_sample(project, monkeypatch):
+    monkeypatch.setattr("hierapp.jobs.contrasts.MOST_TO_RANK", 30)
+    sides = [cells_below(project, [node(project, name)]) for name in ("CD4 T", "CD8 T")]
+    assert contrast(project, *sides).tested == (80, 80)
+    assert contrast(project, *sides, "wilcoxon").tested == (30, 30)
 
 
 def test_a_side_that_lies_within_the_other_is_taken_out_of_it(project):

@@ -11,7 +11,7 @@ import numpy as np
 from hierapp.model.reference import Embedding
 from hierapp.science.expression import group_means, membership
 from hierapp.science.structure import k_means
-from hierapp.science.summaries import VARIANCE_FLOOR
+from hierapp.science.summaries import VARIANCE_FLOOR, means_and_variances
 
 TELLING_GENES = 1000
 # Each type is set against this many of its nearest, and gives its say to about this many genes.
@@ -105,13 +105,7 @@ def profiles_of(genes: Sequence[str], embedding: Embedding, types: np.ndarray) -
     summary, n_types = embedding.summary, types.max() + 1
     members = membership(types, n_types)
     sizes = members.sum(axis=1)
-    mixture = (members @ membership(summary.groups, len(summary.means)).T).toarray() / sizes[
-        :, None
-    ]
-    centres = group_means(types, n_types, summary.scores)
-    means = np.maximum(mixture @ summary.means + centres @ summary.loadings, 0)
-    between = mixture @ np.square(summary.means) - np.square(mixture @ summary.means)
-    variances = mixture @ summary.variances + np.maximum(between, 0)
+    means, variances = means_and_variances(summary, types, n_types)
 
     basis = np.vstack([summary.means, summary.loadings])
     scaled = basis / np.sqrt(variances.mean(axis=0) + VARIANCE_FLOOR)
