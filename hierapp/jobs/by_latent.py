@@ -90,9 +90,7 @@ class _Atlas:
         self._types = np.unique(self._examples[self._examples != NO_NODE])
         types = np.where(self._examples == NO_NODE, -1, self._types.searchsorted(self._examples))
         self._voters = Voters(self._latent, types, self._random)
-
-    def _allowed(self, nodes: np.ndarray) -> np.ndarray:
-        return allowed_types(self._project.tree, self._types.tolist(), nodes)
+        self._allowed = allowed_types(self._project.tree, self._types.tolist())
 
     def _keep_uncovered(self, cells: np.ndarray, progress: Progress) -> None:
         """A parent stays a type of its own if many of its cells are like none below it."""
@@ -100,13 +98,13 @@ class _Atlas:
         cells = cells[even_sample(self._nodes[cells], most, self._random)]
         nodes = self._nodes[cells]
         chances, novelty, _ = self._voters.vote(self._latent[cells], progress)
-        unlike = (novelty > 1) | ((chances * self._allowed(nodes)).sum(axis=1) < 0.5)
+        unlike = (novelty > 1) | ((chances * self._allowed[nodes]).sum(axis=1) < 0.5)
         for parent in np.unique(nodes):
             members = nodes == parent
             fewest = max(FEWEST_UNCOVERED, SMALLEST_UNCOVERED_SHARE * members.sum())
             if np.sum(members & unlike) >= fewest:
                 self._examples[cells[members & unlike]] = parent
-            elif self._allowed(parent).sum() < 2:
+            elif self._allowed[parent].sum() < 2:
                 # A parent is more than its only child, even if the latent does not show how.
                 self._examples[cells[members]] = parent
         self._elect()
@@ -116,7 +114,7 @@ class _Atlas:
     ) -> tuple[np.ndarray, ...]:
         """The parts of `Calls`, where mislabelled cells belong, and distances to the atlas."""
         votes, novelty, gaps = self._voters.vote(latent, progress)
-        chances = (votes + 1e-9) * self._allowed(given)
+        chances = (votes + 1e-9) * self._allowed[given]
         inside = chances.sum(axis=1)
         outside = inside < MISLABELLED_BELOW
         elsewhere = np.where(outside & (novelty <= 1), self._types[votes.argmax(axis=1)], NO_NODE)

@@ -98,14 +98,11 @@ def _by_genes(
     elsewhere = np.full(dataset.n_cells, NO_NODE, np.int32)
     empty = np.zeros(dataset.n_cells, bool)
     lots, parts = [], []
-
-    def allowed(cells: np.ndarray) -> np.ndarray:
-        return allowed_types(project.tree, known.nodes, given[cells])
-
+    every, allowed = np.arange(len(given)), allowed_types(project.tree, known.nodes)
     for cells, sample, prediction in verdicts(
-        dataset.counts, embedding, panel, np.arange(len(given)), seed, progress, allowed
+        dataset.counts, embedding, panel, every, seed, progress, lambda lot: allowed[given[lot]]
     ):
-        chances = prediction.chances * allowed(cells)
+        chances = prediction.chances * allowed[given[cells]]
         inside = chances.sum(axis=1)
         misplaced = inside < MISLABELLED_BELOW
         likeliest = prediction.chances[misplaced].argmax(axis=1)

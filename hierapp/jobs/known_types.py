@@ -59,7 +59,8 @@ def own_examples(project: Project) -> tuple[dict[str, np.ndarray], set[int]]:
 def known_types(project: Project, seed: int, progress: Progress) -> KnownTypes:
     tree, (examples, parents) = project.tree, own_examples(project)
     labelled = {name: project.labelled_nodes(name) for name in project.labels}
-    known = _pooled(project, examples)
+    rests = {name: _rest(project, name) for name in examples}
+    known = _pooled(project, examples, rests)
     # Datasets with finer parents go first, so that cells are left over at the finest one.
     depth = {node: len(tree.path(node)) for node in parents}
     coarse = {
@@ -73,7 +74,7 @@ def known_types(project: Project, seed: int, progress: Progress) -> KnownTypes:
         sorted_out = _sorted_out(project, name, known, coarse[name], seed, part)
         if np.any(sorted_out != NO_NODE):
             examples[name] = np.where(sorted_out == NO_NODE, examples[name], sorted_out)
-            known = _pooled(project, examples)
+            known = _pooled(project, examples, rests)
     return known
 
 
@@ -84,14 +85,16 @@ def given_nodes(project: Project, name: str) -> np.ndarray:
     return np.full(project.datasets[name].n_cells, NO_NODE)
 
 
-def allowed_types(tree: Tree, types: Sequence[int], nodes: np.ndarray) -> np.ndarray:
-    """Cells x types: is the type at or below the cell's node? An unlabelled cell may be any."""
+def allowed_types(tree: Tree, types: Sequence[int]) -> np.ndarray:
+    """Nodes x types: is the type at or below the node? At NO_NODE, any is allowed."""
     allowed = below(tree, types).T
     allowed[NO_NODE] = True
-    return allowed[nodes]
+    return allowed
 
 
-def _pooled(project: Project, examples: Mapping[str, np.ndarray]) -> KnownTypes:
+def _pooled(
+    project: Project, examples: Mapping[str, np.ndarray], rests: Mapping[str, Profiles | None]
+) -> KnownTypes:
     own = {name: np.unique(nodes[nodes != NO_NODE]) for name, nodes in examples.items()}
     nodes = np.unique(np.concatenate(list(own.values())))
     sources = []
@@ -100,9 +103,7 @@ def _pooled(project: Project, examples: Mapping[str, np.ndarray]) -> KnownTypes:
             types = np.searchsorted(own[name], examples[name])
             types[examples[name] == NO_NODE] = -1
             profiles = profiles_of(project.datasets[name].genes, project.embeddings[name], types)
-            sources.append(
-                Source(profiles, np.searchsorted(nodes, own[name]), _rest(project, name))
-            )
+            sources.append(Source(profiles, np.searchsorted(nodes, own[name]), rests[name]))
     return KnownTypes(nodes.tolist(), pooled(sources), examples)
 
 
@@ -131,15 +132,12 @@ def _sorted_out(
     examined = even_sample(nodes, EXAMINED_CELLS, np.random.default_rng(seed))
     panel = panel_for(known.profiles, dataset.genes, embedding.summary)
     likeliest, (distance, novelty) = np.full(len(nodes), NO_NODE), np.zeros((2, len(nodes)))
-
-    def allowed(cells: np.ndarray) -> np.ndarray:
-        return allowed_types(project.tree, known.nodes, nodes[cells])
-
+    allowed = allowed_types(project.tree, known.nodes)
     # Summaries alone, so that a reference gives the same answers once its counts are gone.
     for cells, sample, prediction in verdicts(
-        None, embedding, panel, examined, seed, progress, allowed
+        None, embedding, panel, examined, seed, progress, lambda lot: allowed[nodes[lot]]
     ):
-        chances = np.where(allowed(cells), prediction.chances, -1)
+        chances = np.where(allowed[nodes[cells]], prediction.chances, -1)
         likeliest[cells] = np.take(known.nodes, chances.argmax(axis=1))
         distance[cells] = prediction.clusters.distance[sample.clusters]
         novelty[cells] = prediction.novelty

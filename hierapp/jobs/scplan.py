@@ -24,7 +24,7 @@ TRAINING_CELLS = 24_000
 ONE_TYPE_FROM = 0.8
 # scPLAN's novelty swings with the seed and with batch effects. So it is held to this range, and
 # averaged with the default classifier's.
-OWN_NOVELTY = (0.7, 1.3)
+OWN_NOVELTY = (0.9, 1.3)
 
 
 class Result(NamedTuple):
@@ -84,7 +84,7 @@ def _trained_together(
             latent = model.latent_of(piece[:, columns[name]], batches[name][rows])
             latents.append(latent.astype(np.float16))
             if name in by_genes:
-                allowed = allowed_types(project.tree, known.nodes, given[rows])
+                allowed = allowed_types(project.tree, known.nodes)[given[rows]]
                 verdicts = model.verdicts(together.index(name), latent, allowed)
                 calls.append(_calls(project, known, *verdicts, by_genes[name].novelty[rows]))
         joint[name] = np.concatenate(latents)
@@ -117,7 +117,7 @@ def _sample(
         exactly = given[cells, None] == np.array(known.nodes)
         allowed.append(
             np.where(
-                own[cells, None], exactly, allowed_types(project.tree, known.nodes, given[cells])
+                own[cells, None], exactly, allowed_types(project.tree, known.nodes)[given[cells]]
             )
         )
     genes = chosen_genes(samples)

@@ -17,7 +17,8 @@ from hierapp.science.structure import mixed, softmax
 ROUNDS = 3
 # The least chance that the latent gives a type, so that it cannot overrule the genes.
 LATENT_FLOOR = 0.02
-LATENT_SHARE_AT_START = 0.6
+# The latent's own say in the first guess; half as much if the reference's types are so small.
+LATENT_SHARE_AT_START, CELLS_TO_LEARN = 0.6, 10
 # How far a type's profile moves towards the cells given to it; half as far with so few cells.
 ADAPTATION = 0.7
 CELLS_TO_ADAPT = 30
@@ -55,10 +56,11 @@ def predict(profiles: Profiles, sample: Sample, allowed: np.ndarray | None = Non
     by_genes = model.logits(logged)
     # Surgery and adaptation would spread a sample of one type over its relatives.
     trust = _variety(profiles, softmax(by_genes + barred).sum(axis=0))
+    learnt = float(profiles.weights @ (profiles.sizes / (profiles.sizes + CELLS_TO_LEARN)))
     chances = mixed(
         softmax(by_genes + trust * by_latent + barred),
         softmax(by_latent + barred),
-        trust * LATENT_SHARE_AT_START,
+        trust * learnt * LATENT_SHARE_AT_START,
     )
     doubts = np.interp(judged(chances).score, (DOUBTED_FROM, IGNORED_FROM), (1, 0.01))
     say = doubts.astype(np.float32)[sample.clusters, None]
@@ -73,7 +75,9 @@ def predict(profiles: Profiles, sample: Sample, allowed: np.ndarray | None = Non
     novelty = judged(chances)
     chances = smoothed(sample, logits, chances)
     chances = mixed(chances, softmax(by_genes), UNCORRECTED_SHARE)
-    return Prediction(chances, sample.among_neighbours(novelty.score[sample.clusters]), novelty)
+    # By squares, so that a small novel group is not diluted by the known cells around it.
+    by_cell = np.sqrt(sample.among_neighbours(np.square(novelty.score)[sample.clusters]))
+    return Prediction(chances, by_cell, novelty)
 
 
 def _adapted(

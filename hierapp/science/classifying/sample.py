@@ -19,7 +19,7 @@ ABUNDANT_GENES = 400
 OWN_AXES = 30
 NEIGHBOURS = 15
 # Times the square root of the cells. With fewer, a small novel type shares its relative's cluster.
-CLUSTERS_PER_ROOT = 2.4
+CLUSTERS_PER_ROOT = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,20 +79,11 @@ def sample_of(logged: np.ndarray, latent: np.ndarray, random: np.random.Generato
     places = scaled @ principal_axes(scaled, min(OWN_AXES, n_cells // 8 + 1))
     places /= np.linalg.norm(places, axis=1, keepdims=True) + 1e-9
     neighbours = nearest(places, places, min(NEIGHBOURS, n_cells // 15 + 1))[1]
-    clusters = _small_clusters(places, random)
+    n_clusters = max(1, min(n_cells // 5, int(CLUSTERS_PER_ROOT * n_cells**0.5)))
+    # Unsmoothed, noisy cells draw the centres, and a tight type's cluster hides a small relative.
+    clusters = k_means(places[neighbours].mean(axis=1), n_clusters, random)
     sizes = np.bincount(clusters).astype(np.float32)
     means = group_means(clusters, len(sizes), logged)
     squares = group_means(clusters, len(sizes), np.square(logged, out=scaled))
     variances = np.maximum(squares - np.square(means), 0)
     return Sample(logged, latent, neighbours, clusters, sizes, means, variances)
-
-
-def _small_clusters(places: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    k = max(1, min(len(places) // 5, int(CLUSTERS_PER_ROOT * len(places) ** 0.5)))
-    clusters, most = k_means(places, k, random), 2 * len(places) // k
-    # Noisy cells draw the centres, and leave a tight type's cluster to hide a small relative.
-    for large in np.flatnonzero(np.bincount(clusters) > most):
-        cells = np.flatnonzero(clusters == large)
-        parts = k_means(places[cells], len(cells) // most + 1, random)
-        clusters[cells] = np.where(parts, clusters.max() + parts, large)
-    return clusters

@@ -39,9 +39,8 @@ class GeneModel:
         directions = principal_axes(rows, SHARED_AXES)
         axes = (directions * np.linalg.norm(rows @ directions, axis=0)).T * scale
         noise = np.maximum(within - np.square(axes).sum(axis=0), 0.3 * within)
-        sizes = profiles.sizes[:, None].astype(np.float32)
         # Less than is due to a type of a cell or two, which could else take others' by luck.
-        errors = profiles.variances[:, genes] / (sizes + 1) * noise / (within + 1e-9)
+        errors = noise / (profiles.sizes[:, None] + 1).astype(np.float32)
         return cls(profiles.means[:, genes], axes * UNSEEN_VARIATION**0.5, noise, errors)
 
     @property
