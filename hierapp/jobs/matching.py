@@ -58,18 +58,19 @@ def _overlaps(
     studies: Sequence[Study], new: Collection[int], earlier: np.ndarray, progress: Progress
 ) -> Overlaps:
     owners = np.repeat(range(len(studies)), [len(study.labels) for study in studies])
-    shares, novel = earlier.copy(), np.zeros_like(earlier)
+    shares, (novel, foreign) = earlier.copy(), np.zeros((2, *earlier.shape))
     pairs = [(a, b) for a, b in permutations(range(len(studies)), 2) if a in new or b in new]
     said = in_parallel(lambda pair: studies[pair[1]].judge(studies[pair[0]]), progress.over(pairs))
     judgements = dict(zip(pairs, said, strict=True))
     for judged, judge in pairs:
         block = np.ix_(owners == judged, owners == judge)
-        shares[block], novel[block] = studies[judged].shares(
+        shares[block], novel[block], foreign[block] = studies[judged].shares(
             studies[judge], judgements[judged, judge], judgements[judge, judged]
         )
     for index in new:
         shares[np.ix_(owners == index, owners == index)] = studies[index].own_confusion()
-    return Overlaps(shares, novel, owners, np.concatenate([study.sizes for study in studies]))
+    sizes = np.concatenate([study.sizes for study in studies])
+    return Overlaps(shares, novel, foreign, owners, sizes)
 
 
 def _earlier_shares(matches: Matches | None, labels: Sequence[Label]) -> np.ndarray:

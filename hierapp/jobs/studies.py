@@ -25,6 +25,9 @@ from hierapp.science.voting import Voters, strangeness
 
 JUDGED_CELLS = 2500
 RECALL_NEIGHBOURS = 10
+# A state of a type adds genes and keeps the type's markers. Another type mostly loses them.
+FOREIGN_BY_LOST_MARKERS = (0.5, 0.8), (0.55, 1)
+FOREIGN_WITHOUT_GENES = 0.7
 
 
 class Judgement(NamedTuple):
@@ -32,6 +35,8 @@ class Judgement(NamedTuple):
 
     taken_for: np.ndarray
     novelty: np.ndarray
+    # How sure it is that the cell, if novel, is no mere state of that label.
+    foreign: np.ndarray
 
 
 class Study:
@@ -52,16 +57,20 @@ class Study:
     @cached_property
     def judged_counts(self) -> Counts | None:
         counts = self.dataset.counts
-        return counts and Counts.of(piece for _, piece in counts.pieces(cells=self.judged))
+        if counts is None or len(self.judged) == counts.n_cells:
+            return counts
+        return Counts.of(piece for _, piece in counts.pieces(cells=self.judged))
 
     def judge(self, study: Study) -> Judgement:
         panel = panel_for(self.profiles, study.dataset.genes, study.embedding.summary)
         embedding, cells = study.embedding.take(study.judged), np.arange(len(study.judged))
-        judgement = Judgement(np.zeros_like(cells), np.zeros(len(cells)))
-        for lot, _, said in verdicts(
+        judgement = Judgement(np.zeros_like(cells), *np.zeros((2, len(cells))))
+        for lot, sample, said in verdicts(
             study.judged_counts, embedding, panel, cells, self.seed, SILENT
         ):
             judgement.taken_for[lot], judgement.novelty[lot] = said.chances.argmax(1), said.novelty
+            lost = said.clusters.score - said.clusters.distance
+            judgement.foreign[lot] = np.interp(lost, *FOREIGN_BY_LOST_MARKERS)[sample.clusters]
         return judgement
 
     @staticmethod
@@ -75,9 +84,11 @@ class Study:
         return pooled([Source(s.profiles, h) for s, h in zip(studies, homes, strict=True)]).places
 
     def shares(self, judge: Study, forth: Judgement, back: Judgement) -> np.ndarray:
-        """Its labels x the judge's, twice: the cells taken for each, and the novel ones."""
+        """Its labels x the judge's, three times: the shares that `Overlaps` holds."""
         novel = self.novel_share(forth, back)
-        return np.stack([self._tally(judge, forth.taken_for, say) for say in (1 - novel, novel)])
+        says = 1 - novel, novel, novel * forth.foreign
+        taken, unknown, foreign = (self._tally(judge, forth.taken_for, say) for say in says)
+        return np.stack([taken, unknown, foreign / (unknown + 1e-9)])
 
     def own_confusion(self) -> np.ndarray:
         """Each cell is left out in turn, and labelled by its neighbours in the latent space."""
@@ -105,12 +116,13 @@ class LatentStudy(Study):
 
     def judge(self, study: Study) -> Judgement:
         chances, novelty, _ = self.voters.vote(study.embedding.latent[study.judged])
-        return Judgement(chances.argmax(axis=1), novelty)
+        foreign = np.full_like(novelty, FOREIGN_WITHOUT_GENES)
+        return Judgement(chances.argmax(axis=1), novelty, foreign)
 
     @staticmethod
     def novel_share(forth: Judgement, back: Judgement) -> np.ndarray:
         # A dataset whose types are all tighter would else take each of the other's for a parent.
-        novelty = forth.novelty / max(1, strangeness(*forth) / strangeness(*back))
+        novelty = forth.novelty / max(1, strangeness(*forth[:2]) / strangeness(*back[:2]))
         # Distance alone is weaker proof of a new type than genes are.
         return np.interp(novelty, (1.05, 1.45), (0, 1))
 

@@ -19,7 +19,7 @@ def learned(meanings):
     shares = np.array([[len(one & other) / len(one) for other in sets] for one in sets])
     datasets = np.unique([label.dataset for label in labels], return_inverse=True)[1]
     sizes = 100.0 * np.array([len(one) for one in sets])
-    overlaps = Overlaps(shares, np.zeros_like(shares), datasets, sizes)
+    overlaps = Overlaps(shares, *np.zeros((2, *shares.shape)), datasets, sizes)
     tree = place_labels(Tree(), labels, relations_of(overlaps), SILENT)
     return with_evidence(tree, Tree(), labels, overlaps, np.random.default_rng(0), SILENT)
 
@@ -78,3 +78,24 @@ def test_an_edge_has_its_shares_both_ways_and_a_runner_up():
     assert (evidence.share_in_parent, evidence.share_of_parent) == pytest.approx((1, 0.25))
     assert evidence.support > 0.9
     assert evidence.runner_up == tree[tree.node_of[whole]].parent
+
+
+def placed_pair(taken, foreign):
+    """B's one label is all taken for A's. Of A's, B takes some and finds the rest novel."""
+    labels = [Label("A", "one"), Label("B", "other")]
+    shares, novel = np.array([[1, taken], [1, 1.0]]), np.array([[0, 1 - taken], [0, 0]])
+    overlaps = Overlaps(shares, novel, np.full((2, 2), foreign), np.arange(2), np.full(2, 300.0))
+    tree = place_labels(Tree(), labels, relations_of(overlaps), SILENT)
+    return [tree.path(tree.node_of[label])[1:] for label in labels]
+
+
+def test_a_label_with_a_new_state_is_the_same_type_and_one_with_a_new_type_is_a_parent():
+    one, other = placed_pair(taken=0.7, foreign=0.55)
+    assert one == other
+    one, other = placed_pair(taken=0.7, foreign=1)
+    assert one == other[:-1]
+
+
+def test_a_label_that_is_novel_in_one_direction_only_stays_related():
+    one, other = placed_pair(taken=0, foreign=1)
+    assert one[0] == other[0]

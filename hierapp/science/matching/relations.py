@@ -18,10 +18,11 @@ SAME_FROM = 0.58
 # The share of its due that a subtype must find within its parent, and to outweigh looking novel.
 PRESENT_FROM, CONFIRMED_FROM = 0.25, 0.5
 # A label that looks novel needs this share besides, which stray cells could give it.
-STRAY = 0.08
+STRAY = 0.12
 # The score from which a label counts as one of several that another holds.
 CLEARLY_INSIDE = 0.3
-NEW_CELLS_WEIGHT = 0.7
+# Between these shares of a label being novel, up to half of that is put in doubt.
+DOUBTED_NOVELTY = (0.5, 0.8), (0, 0.5)
 # So few, since batches differ more than cells do.
 RESAMPLED_CELLS = 30
 
@@ -30,11 +31,13 @@ RESAMPLED_CELLS = 30
 class Overlaps:
     """`shares[a, b]` is the share of a's cells that b's dataset takes for b.
 
-    `novel[a, b]` is the share that it finds novel, but nearest to b.
+    `novel[a, b]` is the share that it finds novel, but nearest to b, and `foreign[a, b]` the share
+    of those that seem to be another type, rather than another state of b.
     """
 
     shares: np.ndarray
     novel: np.ndarray
+    foreign: np.ndarray
     datasets: np.ndarray
     sizes: np.ndarray
 
@@ -52,6 +55,11 @@ class Overlaps:
         )
         return replace(self, shares=shares, novel=novel)
 
+    def reconciled(self) -> Overlaps:
+        """If nearly all of a is novel beside b, yet b is taken for a, it may be a batch effect."""
+        doubted = self.novel * self.shares.T**2 * np.interp(self.novel, *DOUBTED_NOVELTY)
+        return replace(self, shares=self.shares + doubted, novel=self.novel - doubted)
+
 
 @dataclass(frozen=True, eq=False)
 class Relations:
@@ -62,7 +70,7 @@ class Relations:
 
 
 def relations_of(overlaps: Overlaps) -> Relations:
-    apart = overlaps.apart
+    overlaps, apart = overlaps.reconciled(), overlaps.apart
     together, back = (~apart).astype(float), overlaps.shares.T
     # A type that b's dataset lacks also falls into some b, but then no cell of b looks like it.
     arriving = overlaps.sizes[:, None] * (overlaps.shares + overlaps.novel) * apart
@@ -79,7 +87,7 @@ def relations_of(overlaps: Overlaps) -> Relations:
     held = np.maximum(inside - CLEARLY_INSIDE, 0) / (1 - CLEARLY_INSIDE)
     others = together @ held - held
     # Nor if many more of its cells are new to a's dataset than the other way round.
-    new = overlaps.novel @ together
-    unlike = others + others.T + NEW_CELLS_WEIGHT * np.abs(new - new.T)
+    new = (overlaps.novel * overlaps.foreign) @ together
+    unlike = others + others.T + np.abs(new - new.T)
     same = np.maximum(inside, inside.T) + np.minimum(forth, forth.T) - SAME_FROM - unlike
     return Relations(np.where(apart, same, IMPOSSIBLE), np.where(apart, inside, IMPOSSIBLE))
