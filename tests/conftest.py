@@ -3,8 +3,6 @@ from pathlib import Path
 
 import pytest
 
-import hierapp  # noqa: F401 (it tells NumPy's and torch's threads how to wait, so it loads first)
-
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
