@@ -67,10 +67,17 @@ def _narrowed(values: np.ndarray) -> np.ndarray:
     return values
 
 
-def _pack(numbers: np.ndarray) -> bytes:
+def planes_of(numbers: np.ndarray) -> np.ndarray:
     """All the numbers' lowest bytes, then all their next, which are mostly zero."""
-    planes = np.ascontiguousarray(numbers.view(np.uint8).reshape(-1, numbers.itemsize).T)
-    frame = zstandard.ZstdCompressor(compression_params=QUICKLY).compress(planes.ravel().data)
+    bits = numbers.view(f"<u{numbers.itemsize}")
+    planes = np.empty((numbers.itemsize, len(numbers)), np.uint8)
+    for at, plane in enumerate(planes):
+        np.right_shift(bits, 8 * at, out=plane, casting="unsafe")
+    return planes.ravel()
+
+
+def _pack(numbers: np.ndarray) -> bytes:
+    frame = zstandard.ZstdCompressor(compression_params=QUICKLY).compress(planes_of(numbers).data)
     # The copy lets go of the worst-case buffer that compressing allocates.
     return bytes(memoryview(frame))
 

@@ -17,6 +17,7 @@ from isal import isal_zlib
 
 from hierapp.io.exports.spreadsheet import Column
 from hierapp.io.writing import replacing
+from hierapp.model.block import planes_of
 from hierapp.model.categories import Categories
 from hierapp.model.counts import Counts
 from hierapp.model.parallel import in_parallel
@@ -151,5 +152,4 @@ def _chunks(counts: Counts, step: int, progress: Progress) -> Iterator[np.ndarra
 
 
 def _deflated(chunk: np.ndarray) -> list[bytes]:
-    planes = (numbers.view(np.uint8).reshape(-1, numbers.itemsize).T for numbers in chunk)
-    return [isal_zlib.compress(np.ascontiguousarray(shuffled).data) for shuffled in planes]
+    return [isal_zlib.compress(planes_of(numbers).data) for numbers in chunk]

@@ -57,10 +57,10 @@ class _Chunked:
         return lambda: self._joined(starts, stored)[*kept]
 
     def _end_to_end(self, starts: range) -> np.ndarray:
-        chunks = np.empty((len(starts), self._chunk_bytes), np.uint8)
+        chunks = np.empty((len(starts), starts.step), self._kind)
         for start, chunk in zip(starts, chunks, strict=True):
-            self._id.read_direct_chunk((start,), out=chunk)
-        return chunks.ravel().view(self._kind)
+            self._id.read_direct_chunk((start,), out=chunk.view(np.uint8))
+        return chunks.ravel()
 
     def _joined(self, starts: list[range], stored: list[tuple[int, bytes]]) -> np.ndarray:
         whole = np.empty([len(axis) * axis.step for axis in starts], self._kind)

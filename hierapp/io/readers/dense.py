@@ -28,7 +28,7 @@ def dense_pieces(array: Any, progress: Progress, cells_first: bool = True) -> Pi
     height = min(max(1, 4 * ENTRIES_PER_BLOCK // n_genes // tall) * tall, n_cells)
     width = max(1, ENTRIES_PER_BLOCK // height // wide) * wide
     bands, genes, fetch = range(0, n_cells, height), range(0, n_genes, width), fetcher(array)
-    places = ((slice(c, c + height), slice(g, g + width))[order] for c in bands for g in genes)
+    places = ([slice(c, c + height), slice(g, g + width)][order] for c in bands for g in genes)
 
     def by_cell(tile: Fetched) -> sparse.csr_array:
         return sparsened(tile()) if cells_first else sparsened(tile()).T.tocsr()

@@ -53,7 +53,9 @@ def _parts(path: Path, genes_first: bool, progress: Progress) -> Pieces:
     with open_bytes(path, progress) as stream:
         stated = _header(stream)
         shape = (stated.n_rows, stated.n_columns)[order]
-        check_room(shape[0], stated.n_entries, to_sort=True)
+        check_room(
+            stated.n_columns if genes_first else stated.n_rows, stated.n_entries, to_sort=True
+        )
         n_entries = 0
         for rows, columns, values in _entries(stream, stated):
             n_entries += len(values)
