@@ -183,7 +183,12 @@ class MainWindow(QMainWindow):
     def _paint_later(self) -> None:
         """A change to the whole window and the painting of it get a turn each."""
         self.setUpdatesEnabled(False)
-        self.session.turns.add(self, partial(self.setUpdatesEnabled, True))
+        self.session.turns.add(self, self._paint_now)
+
+    def _paint_now(self) -> None:
+        self.setUpdatesEnabled(True)
+        # Qt dropped any request to paint that came meanwhile, and does not ask again by itself.
+        self.repaint()
 
     def _retitle(self) -> None:
         self.setWindowTitle(f"{self.files.document.name}[*] - hierapp")

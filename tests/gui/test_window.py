@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QAction, QDropEvent, QTextDocument
-from PySide6.QtWidgets import QLabel
+from PySide6.QtWidgets import QApplication, QLabel
 
 from hierapp.gui import importing, selftest, theme
 from hierapp.gui.datasets.job_dialog import SettingsForm
@@ -91,6 +91,19 @@ def test_undo_and_redo_are_named_and_on_the_keyboard(window, session, drawn, qtb
     assert session.project is drawn
     qtbot.keyClick(window, Qt.Key.Key_Y, Qt.KeyboardModifier.ControlModifier)
     assert session.project.tree[1].name == "B & T"
+
+
+def test_the_window_is_painted_again_after_a_change_to_all_of_it(window, session, drawn, settle):
+    def shown():
+        settle()
+        QApplication.processEvents()
+        return window.screen().grabWindow(window.winId()).toImage().pixelColor(2, 400).name()
+
+    session.reset(drawn)
+    for _ in range(2):
+        window.update()
+        window.toggle_theme()
+        assert shown() == theme.current().panel
 
 
 def test_no_label_takes_users_text_for_markup(window, session, drawn, settle):
