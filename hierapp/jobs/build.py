@@ -34,12 +34,12 @@ def keeping_examples(
     found: Callable[[Progress], Project], project: Project, names: Sequence[str], progress: Progress
 ) -> Project:
     """Samples that the new reference is not built from still lend their cells to their types."""
-    lenders = [name for name in roles.lending(project) if name not in names]
-    share = 0.8 if lenders else 1
-    built = found(progress.part(0, share))
+    if not (lenders := [name for name in roles.lending(project) if name not in names]):
+        return found(progress)
+    built = found(progress.part(0, 0.8))
     reference = built.require_reference()
     seed = reference.settings.seed
-    for name, part in progress.part(share, 1).split(lenders):
+    for name, part in progress.part(0.8, 1).split(lenders):
         try:
             embedding = map_query(reference, built.datasets[name], None, seed, part)
         except UserError as error:
