@@ -131,7 +131,8 @@ def _run(arguments: argparse.Namespace) -> None:
 
     from hierapp.io import bundle
     from hierapp.io.exports.cell_table import write_cell_table
-    from hierapp.io.writing import check_outputs, located
+    from hierapp.io.writing import check_outputs, located, require_space
+    from hierapp.jobs.room import exported_size, saved_size
     from hierapp.model.history import recorded
     from hierapp.model.project import Project
 
@@ -152,9 +153,16 @@ def _run(arguments: argparse.Namespace) -> None:
             project.require_reference()
         start = project
         project, names = _with_files(project, arguments, progress.part(0.05, 0.15))
+        in_place = source and arguments.output and located(arguments.output) == source.path
+        added = project.datasets.keys() - (start.datasets if in_place else ())
+        sizes = {
+            arguments.output: saved_size(project, added),
+            arguments.csv: exported_size(project, "csv", names),
+        }
+        require_space({path: size for path, size in sizes.items() if path})
         project = _worked(project, names, arguments, progress.part(0.15, 0.9))
         project = recorded(start, project, f"{arguments.command.capitalize()} ({', '.join(names)})")
-        if source and arguments.output and located(arguments.output) == source.path:
+        if source and in_place:
             # Refused if a window has saved it meanwhile.
             source.save(project, progress.part(0.9, 0.93, "Saving"))
         elif arguments.output:

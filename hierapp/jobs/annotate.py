@@ -12,7 +12,7 @@ from hierapp.jobs.by_latent import annotations_by_latent
 from hierapp.jobs.classifiers import annotations_of
 from hierapp.jobs.embedding import map_query
 from hierapp.jobs.known_types import known_types
-from hierapp.jobs.room import require_room
+from hierapp.jobs.room import LABELLING, MAPPING_AND_LABELLING, require_room
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
@@ -28,8 +28,9 @@ def annotate(
     reference = project.require_reference()
     if settings.method == "scplan" and (reason := why_unavailable(project)):
         raise UserError(reason)
-    require_room(project, names)
     unmapped = [name for name in names if _needs_mapping(project, name)]
+    trains = unmapped or settings.method == "scplan"
+    require_room(project, names, MAPPING_AND_LABELLING if trains else LABELLING)
     mapped = (0.25 if settings.method == "scplan" else 0.6) if unmapped else 0
     embeddings = {
         name: map_query(reference, project.datasets[name], None, settings.seed, part)

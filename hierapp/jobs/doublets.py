@@ -7,13 +7,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from hierapp.model.memory import require_memory
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
 from hierapp.science.doublets import doublet_scores
 
 DOUBLET_SCORE = "Doublet score"
-CELLS_PER_SCRUBLET = 10_000
+# Its memory and its time a cell both grow with this.
+CELLS_PER_SCRUBLET = 4000
 CELLS_PER_STRETCH = 50_000
+# Measured on Scrublet, with 20,000 genes.
+BYTES_TO_START, BYTES_PER_CELL = 300_000_000, 400_000
 
 
 def score_doublets(project: Project, names: Sequence[str], progress: Progress = SILENT) -> Project:
@@ -23,7 +27,10 @@ def score_doublets(project: Project, names: Sequence[str], progress: Progress = 
         dataset = project.datasets[name]
         counts = dataset.require_counts()
         scores = np.empty(dataset.n_cells, np.float32)
-        for lot, step in part.split(list(_lots(dataset.batches()))):
+        lots = list(_lots(dataset.batches()))
+        needed = BYTES_TO_START + BYTES_PER_CELL * max(map(len, lots))
+        require_memory(needed, f"Scoring doublets in {name}", "use a computer with more")
+        for lot, step in part.split(lots):
             scores[lot] = doublet_scores(counts.take(lot, progress=step.part(0, 0.1)))
         measures = {**dataset.measures, DOUBLET_SCORE: scores}
         project = project.with_dataset(replace(dataset, measures=measures))

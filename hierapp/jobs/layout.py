@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from hierapp.jobs.room import LAYOUT, require_room
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
 from hierapp.science import layout
@@ -20,6 +21,7 @@ def lay_out(project: Project, progress: Progress = SILENT) -> Project:
     """The reference is laid out as one. Other datasets land on it, and move nothing."""
     layouts = {name: project.layouts[name] for name in project.embeddings.keys() & project.layouts}
     waiting = undrawn(project)
+    require_room(project, waiting, LAYOUT)
     founders = [] if layouts else [name for name in waiting if name in project.labels] or waiting
     groups = [founders] * bool(founders) + [[name] for name in waiting if name not in founders]
     seed = project.reference.settings.seed if project.reference else 0

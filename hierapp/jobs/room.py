@@ -28,12 +28,14 @@ class Need:
     per_cell_in_hand: float = 0
     most_in_hand: float = 0
     trains: bool = False
+    # Then a cell with more genes detected is as heavy as several.
+    reads_counts: bool = True
 
 
 TRAINING = Need(330 * MB, 700, 4000, (200 + 25 * WORKERS) * MB, trains=True)
 LABELLING = Need(60 * MB, 850, 11_000, (400 + 100 * WORKERS) * MB)
 MAPPING_AND_LABELLING = Need(360 * MB, 850, 11_000, LABELLING.most_in_hand, trains=True)
-LAYOUT = Need(10 * MB, 150, 3300, 330 * MB)
+LAYOUT = Need(10 * MB, 150, 3300, 330 * MB, reads_counts=False)
 # By the key in FORMATS, with a figure for each dataset and for each cell. Trees are tiny.
 ON_DISK = {"report": (MB, 0), "csv": (0, 200), "loupe": (0, 200), "h5ad": (2 * MB, 400)}
 IN_MEMORY = {
@@ -46,7 +48,7 @@ IN_MEMORY = {
 def require_room(project: Project, names: Collection[str], need: Need = TRAINING) -> None:
     datasets = [project.datasets[name] for name in names]
     cells = sum(dataset.n_cells for dataset in datasets)
-    weight = cells if need is LAYOUT else _n_counts(datasets) / USUAL_GENES_DETECTED
+    weight = _n_counts(datasets) / USUAL_GENES_DETECTED if need.reads_counts else cells
     needed = need.fixed + need.per_cell * cells
     needed += min(need.per_cell_in_hand * weight, need.most_in_hand)
     needed += TORCH if need.trains and "torch" not in sys.modules else 0

@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 import subprocess
 import sys
 
@@ -148,3 +149,13 @@ def test_a_save_made_while_a_command_runs_is_not_overwritten(folder, tmp_path, m
 def test_reports_may_go_into_a_folder_that_is_there_already(folder, tmp_path):
     assert run("annotate", folder / "atlas.hier", folder / "query.h5ad", "--report", tmp_path) == 0
     assert len(list(tmp_path.glob("*.pdf"))) == 1
+
+
+def test_a_full_disk_is_found_before_any_training(folder, tmp_path, monkeypatch, capsys):
+    disk = shutil.disk_usage(tmp_path)._replace(free=1000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: disk)
+    monkeypatch.setattr(analysis, "_worked", lambda *_: pytest.fail("it started"))
+    output = tmp_path / "full.hier"
+    assert run("build", folder / "broad.h5ad", "--labels", "cell_type", "-o", output) == 1
+    assert "Free some space" in capsys.readouterr().err
+    assert not output.exists()

@@ -9,6 +9,7 @@ from hierapp.jobs.clusters import divide
 from hierapp.jobs.contrasts import contrast, novel_and_accepted
 from hierapp.jobs.doublets import DOUBLET_SCORE, score_doublets
 from hierapp.jobs.gene_values import gene_values
+from hierapp.jobs.layout import lay_out
 from hierapp.jobs.markers import dots, node_markers
 from hierapp.model import edits
 from hierapp.model.counts import Counts
@@ -168,3 +169,12 @@ def test_a_mixed_groups_variance_is_the_same_from_a_summary_as_from_counts(proje
         for source in (project.datasets["fine"].counts, project.embeddings["fine"].summary)
     )
     assert np.allclose(summarised, counted, atol=1e-3)
+
+
+def test_doublets_and_the_layout_say_first_if_they_cannot_fit_in_memory(project, monkeypatch):
+    monkeypatch.setattr("hierapp.model.memory.ALWAYS_FITS", 0)
+    monkeypatch.setattr("hierapp.model.memory.free_memory", lambda: 10**6)
+    with pytest.raises(UserError, match="Scoring doublets in fine needs about"):
+        score_doublets(project, ["fine"])
+    with pytest.raises(UserError, match="cells needs about"):
+        lay_out(replace(project, layouts={}))
