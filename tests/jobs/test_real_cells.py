@@ -76,3 +76,10 @@ def test_a_type_made_in_one_sample_is_found_in_the_next_despite_their_batch_effe
     found = called(annotating(project, second), second.name) == "Memory"
     assert found[memory[1]].mean() > 0.8
     assert found[~memory[1]].mean() < 0.2
+
+
+def test_blood_fits_a_reference_from_an_older_pipeline_that_missed_abundant_genes(read):
+    kang = read("kang2018_ifnb")
+    reference = built_from(kang.take(np.flatnonzero(kang.column("condition").texts() == "CTRL")))
+    annotation = annotating(reference, read("pbmc4k")).annotations["pbmc4k"]
+    assert np.mean(annotation.status == Status.NOVEL) < 0.05

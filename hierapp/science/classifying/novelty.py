@@ -35,6 +35,8 @@ DOUBTFUL_SAMPLE = (0.36, 0.52)
 # Genes that no type has may be a batch effect, but not if markers are lost as well. This is the
 # range of the best cells' foreign genes squared, times the typical cell's lost markers.
 STRANGE_SAMPLE = (0.14, 0.24)
+# If the best cells correlate this well with their types, such genes come from another pipeline.
+SAME_TISSUE = (0.75, 0.85)
 # On a few shared genes no markers are left to lose, but even the best cells of another tissue
 # correlate this little with their nearest type.
 UNRELATED_SAMPLE = (0.2, 0.4)
@@ -87,7 +89,8 @@ def _strangeness(batch: _Batch, sample: Sample, types: np.ndarray, lost: np.ndar
     )
     likeness = np.quantile((seen * known[types]).mean(axis=1)[cells], 1 - BEST_CELLS)
     unrelated = np.interp(likeness, UNRELATED_SAMPLE, (1, 0))
-    return foreign * np.interp(both, STRANGE_SAMPLE, (0, 1)) + unrelated
+    strange = np.interp(both, STRANGE_SAMPLE, (0, 1)) * np.interp(likeness, SAME_TISSUE, (1, 0))
+    return foreign * strange + unrelated
 
 
 class _Batch:
