@@ -19,6 +19,8 @@ from hierapp.model.progress import Progress
 STACK_BYTES = 32 * 2**20
 OBJECTS_PER_SWEEP = 5000
 QUIET_TICKS = 300
+# In milliseconds.
+HEAD_START = 10
 
 
 @dataclass(eq=False)
@@ -51,6 +53,7 @@ class Engine(QThread):
         super().__init__(parent)
         self.setStackSize(STACK_BYTES)
         self._queue: SimpleQueue[Task | None] = SimpleQueue()
+        self._held: list[Task] = []
         self._unfinished: set[Task] = set()
         self._closed = False
         self._ended.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
@@ -60,10 +63,14 @@ class Engine(QThread):
         return any(not task.cancelled for task in self._unfinished)
 
     def submit(self, task: Task) -> Task:
+        """It starts just after this turn of the window's loop, and the painting that follows.
+
+        Sharing Python's lock with a few such tasks would make both take twice as long.
+        """
         if not self._closed:
             self._unfinished.add(task)
-            self._queue.put(task)
-            self.start()
+            self._held.append(task)
+            QTimer.singleShot(0, self, lambda: QTimer.singleShot(HEAD_START, self, self._release))
         return task
 
     def cancel_all(self) -> None:
@@ -73,6 +80,7 @@ class Engine(QThread):
     def finish(self) -> None:
         """Ends the thread for good, once the tasks that were not cancelled are done."""
         self._closed = True
+        self._release()
         if self.isRunning():
             self._queue.put(None)
             self.wait()
@@ -80,6 +88,11 @@ class Engine(QThread):
     def run(self) -> None:
         while task := self._queue.get():
             self._perform(task)
+
+    def _release(self) -> None:
+        while self._held:
+            self._queue.put(self._held.pop(0))
+            self.start()
 
     def _perform(self, task: Task) -> None:
         try:

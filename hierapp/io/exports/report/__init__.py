@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import sys
+import time
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from PySide6.QtCore import QBuffer, QMarginsF, QRectF, QSizeF, Qt, QUrl
 from PySide6.QtGui import (
@@ -22,6 +25,7 @@ from hierapp.io.exports.report.pictures import pictures
 from hierapp.io.writing import replacing
 from hierapp.model.project import Project
 
+T = TypeVar("T")
 # One unit on the page is one of the style sheet's pixels.
 DOTS_PER_INCH = 96
 MARGINS_MM = QMarginsF(18, 16, 18, 12)
@@ -69,7 +73,7 @@ def _print(document: QTextDocument, writer: QPdfWriter, name: str) -> None:
     bottom, side = Qt.AlignmentFlag.AlignBottom, Qt.AlignmentFlag
     with QPainter(writer) as painter:
         painter.setRenderHint(QPainter.RenderHint.LosslessImageRendering)
-        for page in range(pages):
+        for page in _unhurried(range(pages)):
             if page:
                 writer.newPage()
             painter.save()
@@ -96,7 +100,7 @@ def _keep_sections_together(document: QTextDocument, page_height: int) -> None:
     headings = [block for block in blocks if block.blockFormat().headingLevel()]
     lasts = [heading.previous() for heading in headings[1:]] + [document.lastBlock()]
     box = document.documentLayout().blockBoundingRect
-    for heading, last in zip(headings, lasts, strict=True):
+    for heading, last in _unhurried(zip(headings, lasts, strict=True)):
         top, bottom = box(heading).top(), box(last).bottom()
         page_end = (top // page_height + 1) * page_height
         above, below = page_end - top, bottom - page_end
@@ -104,6 +108,13 @@ def _keep_sections_together(document: QTextDocument, page_height: int) -> None:
             style = heading.blockFormat()
             style.setPageBreakPolicy(style.PageBreakFlag.PageBreak_AlwaysBefore)
             QTextCursor(heading).setBlockFormat(style)
+
+
+def _unhurried(steps: Iterable[T]) -> Iterator[T]:
+    """Qt holds Python's lock while it sets text, and the window needs it several times a turn."""
+    for step in steps:
+        time.sleep(0.01)
+        yield step
 
 
 def _font(pixels: int) -> QFont:

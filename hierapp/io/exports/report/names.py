@@ -61,14 +61,12 @@ def name_types(image: QImage, places: np.ndarray, nodes: np.ndarray, tree: Tree,
         # A cell's own place, since the middle of two islands may be another type's.
         middle = QPointF(*own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()])
         name = metrics.elidedText(tree[node].name, Qt.TextElideMode.ElideMiddle, 450)
-        free = [
-            spot
-            for spot in _around(middle, metrics.horizontalAdvance(name) + 12, metrics.height() + 2)
-            if QRectF(image.rect()).contains(spot.plate)
-            and all(map(spot.is_clear_of, spots.values()))
-        ]
-        if free:
-            spots.setdefault(name, min(free, key=cost))
+        around = _around(middle, metrics.horizontalAdvance(name) + 12, metrics.height() + 2)
+        inside = (spot for spot in around if QRectF(image.rect()).contains(spot.plate))
+        for spot in sorted(inside, key=cost):
+            if all(map(spot.is_clear_of, spots.values())):
+                spots.setdefault(name, spot)
+                break
     with QPainter(image) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setFont(font)
