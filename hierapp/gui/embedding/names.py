@@ -44,16 +44,17 @@ def place_names(cloud: Cloud, points: np.ndarray, types: Colouring, tree: Tree) 
     side = max(sides) / GRID
     squares = ((x - left) / side).astype(int) * (GRID + 1) + ((y - bottom) / side).astype(int)
     crowds = np.maximum(np.bincount(squares), 1)
+    tallies = np.bincount(codes.astype(int) * len(crowds) + squares, None, len(sizes) * len(crowds))
+    tallies = tallies.reshape(len(sizes), -1)
+    homes = np.argmax(tallies**2 / crowds, axis=1)
     members = np.split(np.argsort(codes), np.cumsum(sizes))
     names = []
     for code in np.argsort(-sizes[:-1])[: np.count_nonzero(sizes[:-1])]:
-        entry, own = types.entries[code], members[code]
-        counts = np.bincount(squares[own], minlength=len(crowds))
-        home = np.argmax(counts**2 / crowds)
+        entry, own, home = types.entries[code], members[code], homes[code]
         # A branch whose cells mostly have finer types must not be written over one of those.
         coarse = sizes[code] <= 0.6 * in_branch.get(entry.node, 0)
         least = (LEAST_COARSE_SHARE if coarse else LEAST_SHARE) * crowds[home]
-        if counts[home] >= least and entry.node != ROOT:
+        if tallies[code, home] >= least and entry.node != ROOT:
             places = x[own] + 1j * y[own]
             centre = places[squares[own] == home].mean()
             for _ in range(3):

@@ -24,6 +24,8 @@ from hierapp.model.tallies import types_among
 from hierapp.model.tree import ROOT
 
 GLIDE_MILLISECONDS = 180
+# A larger tree takes too long to paint for a glide to be smooth.
+MOST_GLIDING = 200
 
 
 class TreeView(QWidget):
@@ -202,7 +204,7 @@ class TreeView(QWidget):
             self.camera.pan(QPointF())
         self._came_from = {n: shift - drift for n, shift in shifts.items() if shift != drift}
         self._glide.stop()
-        if self._came_from and self.isVisible():
+        if self._came_from and self.isVisible() and len(self.cards) <= MOST_GLIDING:
             self._glide.start()
         self.redraw()
 
