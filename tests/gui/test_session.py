@@ -95,7 +95,7 @@ def test_cancel_stops_the_work_itself(session, qtbot):
             stopped.set()
 
     session.run("Endless", endless)
-    assert started.wait(30)
+    qtbot.waitUntil(started.is_set, timeout=30_000)
     session.cancel()
     assert stopped.wait(30)
 
@@ -160,6 +160,8 @@ def test_an_edit_between_a_jobs_end_and_its_landing_is_kept(session, settle):
     ended = threading.Event()
     session.run("Job", adding_dataset("a"))
     session._engine.submit(Task(lambda _: ended.set(), repr, session.fail))
+    # Started by hand, since a turn of the loop could also land the job.
+    session._engine._release()
     assert ended.wait(30)
     session.edit("Add T", adding_type("T"))
     settle()
