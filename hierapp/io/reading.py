@@ -12,6 +12,7 @@ import h5py
 from hierapp.io.readers import cell_ranger, h5ad, h5mu, h5seurat, hdf5, latents, loom
 from hierapp.io.readers.failures import check_not_empty, explained
 from hierapp.io.readers.joining import join_runs
+from hierapp.io.readers.limits import check_room_for_rest
 from hierapp.io.readers.runs import find_runs, run_name
 from hierapp.io.readers.source import Source
 from hierapp.io.readers.survey import Survey, survey_source
@@ -49,10 +50,7 @@ def survey(path: Path | str, progress: Progress = SILENT, for_atlas: bool = Fals
         elif len(runs) == 1:
             found = _survey_file(name, next(iter(runs.values())), progress)
         else:
-            surveys = {}
-            for run, part in progress.part(0, 0.95).split(runs):
-                with explained(Path(run)):
-                    surveys[run] = _survey_file(run, runs[run], part)
+            surveys = _survey_runs(runs, progress.part(0, 0.95))
             found = join_runs(name, surveys, progress.part(0.95, 1))
     sources = [path, *(file for run in runs.values() for file in cell_ranger.files_of(run))]
     sources_as_text = tuple(dict.fromkeys(map(str, sources)))
@@ -65,6 +63,19 @@ def _check_readable(path: Path) -> None:
         raise UserError(f"hierapp does not read cells from {path.suffix} files. {way_out}")
     if ARCHIVE.fullmatch(path.name.lower()) and not path.is_dir():
         raise UserError("It is an archive. Unpack it, and add the file or folder inside.")
+
+
+def _survey_runs(runs: dict[str, Path], progress: Progress) -> dict[str, Survey]:
+    surveys: dict[str, Survey] = {}
+    for run, part in progress.split(runs):
+        with explained(Path(run)):
+            surveys[run] = _survey_file(run, runs[run], part)
+        if len(surveys) == 1:
+            # Another format takes other bytes for as many counts.
+            sizes = [p.stat().st_size for p in runs.values() if p.suffix == runs[run].suffix]
+            counts = surveys[run].dataset.require_counts()
+            check_room_for_rest(counts.n_cells, counts.n_entries, sizes[0] / sum(sizes))
+    return surveys
 
 
 def _survey_file(name: str, path: Path, progress: Progress) -> Survey:

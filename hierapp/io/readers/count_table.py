@@ -11,7 +11,7 @@ from hierapp.io.readers.columns import from_texts
 from hierapp.io.readers.features import KNOWN, features_of
 from hierapp.io.readers.genes import share_known
 from hierapp.io.readers.grid import ABOUT, CELL_WORD, GENE_WORD, IF_LABELS, Grid
-from hierapp.io.readers.limits import check_shape
+from hierapp.io.readers.limits import check_room, check_room_for_rest, check_shape
 from hierapp.io.readers.numbers import Numbers, is_number
 from hierapp.io.readers.pieces import Pieces
 from hierapp.io.readers.regrouping import transposed
@@ -27,15 +27,13 @@ FEWEST_UNKNOWN_GENES = 100
 
 
 def read(path: Path, progress: Progress) -> Source:
-    table = open_table(path, progress)
-    opening = list(islice(table.rows, ROWS_EXAMINED))
-    header, examples = _header(opening)
-    grid = Grid(header, examples, Numbers(table.separator))
-    values = Counts.of(grid.pieces(chain(examples, table.rows)))
+    grid, values = _parsed(path, progress)
+    header = grid.header
     check_shape(max(values.n_cells, values.n_genes), min(values.n_cells, values.n_genes))
     titles = [header[at] for at in grid.numeric]
     beside = {header[at] or f"Column {at + 1}": texts for at, texts in grid.beside.items()}
     if _genes_are_in_rows(titles, list(beside.values()), header[0]):
+        check_room(len(titles), values.n_entries, to_sort=True)
         (_, genes), *about_genes = beside.items()
         cells, about_cells = titles, grid.above
         pieces, side = partial(transposed, partial(_cells, values)), "rows"
@@ -52,6 +50,23 @@ def read(path: Path, progress: Progress) -> Source:
     columns = {title: from_texts(texts) for title, texts in about_cells.items()}
     matrix = Matrix("the table", features, pieces)
     return Source("Table", cells, [matrix], columns, notes=[f"The genes are in {side}."])
+
+
+def _parsed(path: Path, progress: Progress) -> tuple[Grid, Counts]:
+    share_read = 0.0
+
+    def hear(_: str, share: float) -> None:
+        nonlocal share_read
+        progress(share_read := share)
+
+    table = open_table(path, Progress(hear))
+    header, examples = _header(list(islice(table.rows, ROWS_EXAMINED)))
+    grid = Grid(header, examples, Numbers(table.separator))
+    first = next(pieces := grid.pieces(chain(examples, table.rows)))
+    # A workbook may misstate its length, and the largest that is allowed needs little.
+    if table.separator:
+        check_room_for_rest(0, first.nnz, share_read)
+    return grid, Counts.of(chain([first], pieces))
 
 
 def _header(opening: list[Row]) -> tuple[list[str], list[Row]]:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from hierapp.io.readers.chunks import Fetched, fetcher
-from hierapp.io.readers.limits import check_room, check_shape
+from hierapp.io.readers.limits import check_room_for_rest, check_shape
 from hierapp.io.readers.pieces import Pieces
 from hierapp.io.readers.regrouping import CELLS_PER_BAND, side_by_side
 from hierapp.model.counts import ENTRIES_PER_BLOCK
@@ -36,9 +36,9 @@ def dense_pieces(array: Any, progress: Progress, cells_first: bool = True) -> Pi
     tiles = in_parallel(by_cell, starmap(fetch, places))
     n_counts = 0
     for cell, band in progress.split(bands):
-        # The first band says how full the rest is. A matrix that was not chosen never gets here.
+        # A matrix that was not chosen never gets here.
         if cell == height:
-            check_room(n_cells - cell, n_counts / cell * (n_cells - cell), to_sort=False)
+            check_room_for_rest(cell, n_counts, cell / n_cells)
         for piece in side_by_side(lambda part: (next(tiles) for _ in part.over(genes)), band):
             n_counts += piece.nnz
             yield piece

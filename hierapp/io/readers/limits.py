@@ -38,7 +38,7 @@ def check_shape(n_cells: int, n_features: int) -> None:
         raise UserError(f"It has {n_cells:,} cells and {n_features:,} genes. Choose another file.")
 
 
-def check_room(n_cells: int, n_counts: float, *, to_sort: bool) -> None:
+def check_room(n_cells: float, n_counts: float, *, to_sort: bool) -> None:
     """A matrix `to_sort` by cell passes through a temporary file."""
     on_the_way = min(PER_UNPACKED_COUNT * n_counts, MOST_UNPACKED * (2.8 if to_sort else 1))
     kept = PER_PACKED_COUNT * n_counts + PER_CELL * n_cells
@@ -49,3 +49,10 @@ def check_room(n_cells: int, n_counts: float, *, to_sort: bool) -> None:
             f"Sorting its counts by cell needs about {needed / 1e9:,.1f} GB in {folder}. "
             "Free some space on that disk."
         )
+
+
+def check_room_for_rest(n_cells: int, n_counts: int, share_read: float) -> None:
+    """Where no size is stated, the part that has been read says how full the rest is."""
+    if 0 < share_read < 1:
+        times = 1 / share_read - 1
+        check_room(n_cells * times, n_counts * times, to_sort=False)

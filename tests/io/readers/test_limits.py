@@ -8,7 +8,7 @@ import h5py
 import pytest
 from scipy import sparse
 
-from hierapp.io.readers import dense, limits, text
+from hierapp.io.readers import dense, grid, limits, text
 from hierapp.io.reading import read_dataset
 from hierapp.model import memory
 from hierapp.model.errors import UserError
@@ -85,8 +85,33 @@ def test_what_cannot_fit_in_memory_is_refused_first(cells, tmp_path, monkeypatch
         read_dataset(getattr(cells, kind)(tmp_path / name))
 
 
-def test_a_matrix_that_cannot_be_sorted_on_the_disk_is_refused_first(cells, tmp_path, monkeypatch):
-    path = cells.h5ad(tmp_path / "a.h5ad", sparse.csc_matrix(cells.counts))
+def test_a_table_is_refused_by_its_first_rows(cells, tmp_path, monkeypatch):
+    rows = (f"cell{n}" + ",1" * len(cells.genes) for n in range(40_000))
+    path = tmp_path / "a.csv"
+    path.write_text("\n".join([",".join(["", *cells.genes]), *rows, "cut,1"]))
+    monkeypatch.setattr(grid, "ENTRIES_PER_BLOCK", 10_000)
+    with pytest.raises(UserError, match="Line 40002 has 2 fields"):
+        read_dataset(path)
+    monkeypatch.setattr(memory, "ALWAYS_FITS", 0)
+    monkeypatch.setattr(memory, "free_memory", lambda: 100)
+    with pytest.raises(UserError, match=r"It needs about .* GB of memory"):
+        read_dataset(path)
+
+
+def test_runs_that_fit_only_one_at_a_time_are_refused_after_the_first(cells, tmp_path, monkeypatch):
+    first, *_ = (cells.cell_ranger_h5(tmp_path / f"run{n}.h5") for n in range(9))
+    monkeypatch.setattr(memory, "ALWAYS_FITS", 0)
+    monkeypatch.setattr(memory, "free_memory", lambda: 1000 * len(cells.barcodes))
+    assert cells.are_in(read_dataset(first))
+    with pytest.raises(UserError, match=rf"{tmp_path.name}\. It needs about .* GB of memory"):
+        read_dataset(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["a.h5ad", "a.csv"])
+def test_a_matrix_that_cannot_be_sorted_on_the_disk_is_refused(cells, tmp_path, monkeypatch, name):
+    cells.h5ad(tmp_path / "a.h5ad", sparse.csc_matrix(cells.counts))
+    cells.table.T.to_csv(tmp_path / "a.csv")
+    path = tmp_path / name
     disk = shutil.disk_usage(tmp_path)._replace(free=100)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: disk)
     assert cells.are_in(read_dataset(path))
