@@ -132,6 +132,9 @@ class Workspace(QMainWindow):
             for key, owner in (("docks", self), ("middle", self._middle)):
                 if isinstance(state := self._settings.value(key), QByteArray):
                     owner.restoreState(state)
+            # Qt holds painting back while a page is shown, and forgets what floats off meanwhile.
+            for floating in filter(QWidget.isWindow, self.findChildren(QWidget)):
+                floating.setUpdatesEnabled(True)
             self._retitle()
 
     def _centre(self, title: str, panel: QWidget) -> None:

@@ -167,6 +167,21 @@ def test_an_error_in_a_panel_is_a_banner_and_the_edit_holds(window, session, dra
     session.crashes.clear()
 
 
+def test_a_panel_that_was_left_floating_is_painted(window, session, drawn, settings, tmp_path):
+    session.reset(drawn)
+    window.docks["Datasets"].setFloating(True)
+    window.shut_down()
+    again = MainWindow(Session(), settings, tmp_path)
+    again.show()
+    try:
+        again.session.reset(drawn)
+        assert again.docks["Datasets"].isFloating()
+        assert again.panels["Datasets"].updatesEnabled()
+    finally:
+        again.shut_down()
+        again.deleteLater()
+
+
 def test_the_layout_and_theme_are_remembered(window, session, drawn, settings, tmp_path):
     session.reset(drawn)
     window.docks["Legend"].close()
