@@ -155,11 +155,11 @@ def _run(arguments: argparse.Namespace) -> None:
         project, names = _with_files(project, arguments, progress.part(0.05, 0.15))
         in_place = source and arguments.output and located(arguments.output) == source.path
         added = project.datasets.keys() - (start.datasets if in_place else ())
-        sizes = {
-            arguments.output: saved_size(project, added),
-            arguments.csv: exported_size(project, "csv", names),
-        }
-        require_space({path: size for path, size in sizes.items() if path})
+        sizes = (
+            (arguments.output, saved_size(project, added)),
+            (arguments.csv, exported_size(project, "csv", names)),
+        )
+        require_space((path, size) for path, size in sizes if path)
         project = _worked(project, names, arguments, progress.part(0.15, 0.9))
         project = recorded(start, project, f"{arguments.command.capitalize()} ({', '.join(names)})")
         if source and in_place:

@@ -10,7 +10,7 @@ import secrets
 import shutil
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -68,10 +68,10 @@ def free_space(folder: Path) -> float:
     return math.inf  # Some shares give no figures.
 
 
-def require_space(sizes: Mapping[Path, float]) -> None:
+def require_space(sizes: Iterable[tuple[Path, float]]) -> None:
     """Call before writing this many bytes to each path. Those on one disk are added up."""
     totals: dict[int, float] = defaultdict(float)
-    for path, n_bytes in sizes.items():
+    for path, n_bytes in sizes:
         with suppress(OSError):
             place = located(path)
             folder = place if place.is_dir() else place.parent

@@ -16,8 +16,9 @@ DOUBLET_SCORE = "Doublet score"
 # Its memory and its time a cell both grow with this.
 CELLS_PER_SCRUBLET = 4000
 CELLS_PER_STRETCH = 50_000
-# Measured on Scrublet, with 20,000 genes.
-BYTES_TO_START, BYTES_PER_CELL = 300_000_000, 400_000
+# Measured on Scrublet. It drops unexpressed genes, so more than so many add nothing.
+MOST_GENES = 20_000
+BYTES_TO_START, BYTES_PER_CELL_AND_GENE = 300_000_000, 20
 
 
 def score_doublets(project: Project, names: Sequence[str], progress: Progress = SILENT) -> Project:
@@ -28,7 +29,8 @@ def score_doublets(project: Project, names: Sequence[str], progress: Progress = 
         counts = dataset.require_counts()
         scores = np.empty(dataset.n_cells, np.float32)
         lots = list(_lots(dataset.batches()))
-        needed = BYTES_TO_START + BYTES_PER_CELL * max(map(len, lots))
+        entries = max(map(len, lots)) * min(len(dataset.genes), MOST_GENES)
+        needed = BYTES_TO_START + BYTES_PER_CELL_AND_GENE * entries
         require_memory(needed, f"Scoring doublets in {name}", "use a computer with more")
         for lot, step in part.split(lots):
             scores[lot] = doublet_scores(counts.take(lot, progress=step.part(0, 0.1)))

@@ -43,7 +43,7 @@ def export(
         _require_content(project, key, names)
         if need := room.IN_MEMORY.get(key):
             room.require_room(project, project.labels if key == "reference" else names, need)
-    writing.require_space({to: room.exported_size(project, k, names) for k, to in targets.items()})
+    writing.require_space((to, room.exported_size(project, k, names)) for k, to in targets.items())
     if any(FORMATS[key].needs_layout for key in targets):
         project = _laid_out(project, names, progress.part(0, 0.4))
     files: list[tuple[Path, Writer]] = []

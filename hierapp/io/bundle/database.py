@@ -78,7 +78,7 @@ class Database:
         dropped = present.keys() - used
         # What is dropped makes room in the file, but is kept in the journal until the end.
         needed = max(sum(len(new[n]) for n in added), sum(present[n] or 0 for n in dropped))
-        writing.require_space({self.path: needed + len(manifest)})
+        writing.require_space([(self.path, needed + len(manifest))])
         # The manifest goes first, so that a copy which was cut short still has the tree.
         self._run("DELETE FROM project")
         row = (__version__, name_of(manifest), manifest)

@@ -24,6 +24,8 @@ from hierapp.model.progress import Progress
 
 ROWS_EXAMINED = 30
 FEWEST_UNKNOWN_GENES = 100
+# Less would mislead: genes may be sorted by expression, and unpacking runs ahead of parsing.
+SHARE_JUDGED = 0.1
 
 
 def read(path: Path, progress: Progress) -> Source:
@@ -62,11 +64,18 @@ def _parsed(path: Path, progress: Progress) -> tuple[Grid, Counts]:
     table = open_table(path, Progress(hear))
     header, examples = _header(list(islice(table.rows, ROWS_EXAMINED)))
     grid = Grid(header, examples, Numbers(table.separator))
-    first = next(pieces := grid.pieces(chain(examples, table.rows)))
-    # A workbook may misstate its length, and the largest that is allowed needs little.
-    if table.separator:
-        check_room_for_rest(0, first.nnz, share_read)
-    return grid, Counts.of(chain([first], pieces))
+
+    def pieces() -> Pieces:
+        # A workbook may misstate its length, and the largest that is allowed needs little.
+        n_counts, is_judged = 0, table.separator is None
+        for piece in grid.pieces(chain(examples, table.rows)):
+            n_counts += piece.nnz
+            if share_read >= SHARE_JUDGED and not is_judged:
+                check_room_for_rest(0, n_counts, share_read)
+                is_judged = True
+            yield piece
+
+    return grid, Counts.of(pieces())
 
 
 def _header(opening: list[Row]) -> tuple[list[str], list[Row]]:

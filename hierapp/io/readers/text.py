@@ -56,16 +56,15 @@ class _Unpacked(io.RawIOBase):
 
 
 def unpacked_size(path: Path) -> float:
-    """A guess, though gzip states it but for a multiple of 4 GB."""
+    """A guess. gzip states it but for a multiple of 4 GB, and the least is taken."""
     with path.open("rb") as file:
         opening, size = file.read(8), path.stat().st_size
         if not opening.startswith(GZIP):
             return size * (USUAL_PACKING if opening.startswith(tuple(UNPACKERS)) else 1)
         file.seek(max(size - 4, 0))
         stated = int.from_bytes(file.read(), "little")
-    likeliest = stated + 2**32 * max(round((USUAL_PACKING * size - stated) / 2**32), 0)
     # A file that was cut short ends in any number.
-    return min(likeliest, 3 * USUAL_PACKING * size)
+    return min(size + (stated - size) % 2**32, 3 * USUAL_PACKING * size)
 
 
 def check_expansion(unpacked: int, packed: int) -> None:

@@ -177,10 +177,11 @@ def test_a_disk_that_fills_half_way_leaves_the_old_file(tmp_path, qapp, key):
     assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], old)
 
 
-def test_exports_that_cannot_all_fit_on_the_disk_are_refused_first(tmp_path, monkeypatch, qapp):
+@pytest.mark.parametrize("names", [("a.pdf", "a.h5ad"), ("", "")], ids=["files", "one folder"])
+def test_exports_that_cannot_all_fit_on_the_disk_are_refused(tmp_path, monkeypatch, qapp, names):
     disk = shutil.disk_usage(tmp_path)._replace(free=2_500_000)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: disk)
-    targets = {"report": tmp_path / "a.pdf", "h5ad": tmp_path / "a.h5ad"}
+    targets = {"report": tmp_path / names[0], "h5ad": tmp_path / names[1]}
     with pytest.raises(UserError, match="about 4 MB are needed, and the disk has 2 MB free"):
         export_job(handmade(), targets, [SAMPLE])
     assert not list(tmp_path.iterdir())

@@ -120,6 +120,15 @@ def test_a_matrix_that_cannot_be_sorted_on_the_disk_is_refused(cells, tmp_path, 
         read_dataset(path)
 
 
+@pytest.mark.parametrize("unpacked", [2 * 10**9, 5 * 10**9])
+def test_a_large_r_file_is_judged_by_the_size_that_gzip_states(tmp_path, unpacked):
+    with (tmp_path / "a.rds").open("wb") as file:
+        file.write(text.GZIP)
+        file.seek(10**9)
+        file.write(struct.pack("<I", unpacked % 2**32))
+    assert text.unpacked_size(tmp_path / "a.rds") == unpacked
+
+
 def test_a_file_may_not_unpack_without_end(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "ALWAYS_ALLOWED", 1000)
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"0" * 5_000_000))
