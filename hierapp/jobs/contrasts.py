@@ -20,6 +20,7 @@ from hierapp.model.tree import ROOT
 from hierapp.science.differential import Differences, Test, rank_sum_test, t_test
 from hierapp.science.expression import log_normalised, shared_genes
 from hierapp.science.markers import Profile, profile_sums
+from hierapp.science.moments import add_rows
 
 T = TypeVar("T")
 FEWEST_TO_TEST = 3
@@ -138,5 +139,5 @@ def _profiles(
 ) -> tuple[Profile, Profile]:
     totals = np.zeros((2, 3, n_genes))
     for present, sums in parts:
-        totals[present] += sums
+        add_rows(totals, present, sums)
     return Profile(sizes[0], totals[0]), Profile(sizes[1], totals[1])

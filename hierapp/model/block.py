@@ -43,7 +43,8 @@ class Block:
             raise UserError(DAMAGED)
         steps = _unpack(self.gene_steps, np.dtype(_position_type(n_genes)), self.n_entries)
         values = _unpack(self.values, np.dtype(self.value_type), self.n_entries)
-        genes = np.cumsum(steps, dtype=np.uint32)
+        genes = steps.astype(np.uint32)
+        np.cumsum(genes, out=genes)
         genes &= np.iinfo(steps.dtype).max
         # SciPy trusts positions, and would read past the end of its arrays.
         if genes.max(initial=0) >= max(n_genes, 1):

@@ -13,7 +13,8 @@ COUNTS_PER_CELL = 10_000
 def log_normalised(counts: sparse.csr_array, factor: float = 1.0) -> sparse.csr_array:
     """log(1 + factor * counts per 10,000). An empty cell stays empty."""
     scale = factor * COUNTS_PER_CELL / np.maximum(counts.sum(axis=1), 1e-9)
-    values = counts.data * np.repeat(scale.astype(np.float32), np.diff(counts.indptr))
+    values = np.repeat(scale.astype(np.float32), np.diff(counts.indptr))
+    values *= counts.data
     # Several times faster than log1p.
     return with_values(counts, np.log(np.add(values, 1, out=values), out=values))
 
@@ -24,6 +25,8 @@ def with_values(matrix: sparse.csr_array, values: np.ndarray) -> sparse.csr_arra
 
 def shared_genes(genes: Sequence[str], others: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Where the genes that both lists have stand in each, in the order of the first."""
+    if tuple(genes) == tuple(others):
+        return np.arange(len(genes)), np.arange(len(genes))
     position = {gene: index for index, gene in enumerate(others)}
     found = np.array([position.get(gene, -1) for gene in genes], dtype=np.int64)
     return np.flatnonzero(found >= 0), found[found >= 0]

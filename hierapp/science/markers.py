@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +13,7 @@ from hierapp.model.counts import Counts
 from hierapp.model.progress import Progress
 from hierapp.model.reference import Summary
 from hierapp.science.expression import log_normalised
-from hierapp.science.moments import group_sums
+from hierapp.science.moments import add_rows, group_sums
 from hierapp.science.summaries import means_and_variances
 
 # Added to a gene's variance, so that a gene seen in a handful of cells is no marker.
@@ -101,7 +102,7 @@ class Profiler:
             return cells[rows][-1] + 1, *profile_sums(log_normalised(piece), groups[cells[rows]])
 
         for done, present, sums in counts.mapped(summed, progress, cells) if len(cells) else ():
-            self._sums[present] += sums
+            add_rows(self._sums, present, sums)
             self._cells_done = done
         self._sums *= weights[:, None, None]
         self._cells_done = None
@@ -109,7 +110,9 @@ class Profiler:
 
 def profile_sums(logged: sparse.csr_array, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The groups present, and each one's `Profile.sums`."""
-    groups, _, sums = group_sums(logged, codes, np.asarray, np.square, np.sign)
+    # The narrower the tally, the more of it stays in the processor's cache.
+    ones = partial(np.ones_like, dtype=np.min_scalar_type(len(codes)))
+    groups, _, sums = group_sums(logged, codes, np.asarray, np.square, ones)
     return groups, np.stack(sums, axis=1)
 
 

@@ -28,8 +28,8 @@ class Moments:
         whole = cls(np.arange(n_groups), np.zeros(n_groups), *np.zeros((2, n_groups, n_genes)))
         for part in parts:
             whole.sizes[part.groups] += part.sizes
-            whole.sums[part.groups] += part.sums
-            whole.squares[part.groups] += part.squares
+            add_rows(whole.sums, part.groups, part.sums)
+            add_rows(whole.squares, part.groups, part.squares)
         return whole
 
     @property
@@ -44,14 +44,25 @@ class Moments:
         return replace(self, sums=self.sums[:, genes], squares=self.squares[:, genes])
 
 
+def add_rows(totals: np.ndarray, groups: np.ndarray, rows: np.ndarray) -> None:
+    """`totals[groups] += rows`, without its two copies."""
+    for group, row in zip(groups, rows, strict=True):
+        totals[group] += row
+
+
 def group_sums(
     logged: sparse.csr_array, codes: np.ndarray, *functions: Callable[[np.ndarray], np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
     """The groups present, their sizes, and groups x genes sums of each function of the entries."""
     groups, rows, sizes = np.unique(codes, return_inverse=True, return_counts=True)
-    grouped = logged[np.argsort(rows, kind="stable")]
-    # Each group's cells become one long row, whose repeated genes add up as it is made dense.
-    places = grouped.indices, grouped.indptr[np.cumsum([0, *sizes])]
-    shape = len(groups), logged.shape[1]
-    long_rows = (sparse.csr_array((of(grouped.data), *places), shape=shape) for of in functions)
-    return groups, sizes, [each.toarray() for each in long_rows]
+    # One long row has a stretch for each group. Its repeated places add up as it is made dense.
+    n_genes = logged.shape[1]
+    length = len(groups) * n_genes
+    starts = (rows * n_genes).astype(np.int32 if length < 2**31 else np.int64)
+    places = np.repeat(starts, np.diff(logged.indptr))
+    places += logged.indices
+    long_rows = (
+        sparse.csr_array((of(logged.data), places, logged.indptr[[0, -1]]), shape=(1, length))
+        for of in functions
+    )
+    return groups, sizes, [each.toarray().reshape(len(groups), n_genes) for each in long_rows]
