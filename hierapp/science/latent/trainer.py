@@ -10,6 +10,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
+from hierapp.model.parallel import WORKERS
 from hierapp.model.progress import Progress
 
 T = TypeVar("T")
@@ -17,7 +18,7 @@ WARM_UP = 0.15
 
 
 def on_best_device(work: Callable[[torch.device], T], seed: int) -> T:
-    """Runs on CUDA where there is one with enough memory, and otherwise on every core."""
+    """Runs on CUDA where there is one with enough memory, and otherwise on the CPU."""
     if torch.cuda.is_available():
         try:
             with _seeded(seed):
@@ -28,6 +29,21 @@ def on_best_device(work: Callable[[torch.device], T], seed: int) -> T:
         return work(torch.device("cpu"))
 
 
+@contextmanager
+def _on_half_the_cores() -> Iterator[None]:
+    """A step is many small operations, and waking a thread for each costs more than it saves.
+
+    The number is fixed, and not suited to the load, since it can change how sums are rounded.
+    """
+    before = torch.get_num_threads()
+    torch.set_num_threads(min(before, max(WORKERS // 2, 1)))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@_on_half_the_cores()
 def train(
     parameters: Iterable[Tensor],
     loss_at: Callable[[int], Tensor],
