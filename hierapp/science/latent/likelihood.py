@@ -60,8 +60,8 @@ class _CountLoss(torch.autograd.Function):
 
 def _digamma_steps(counts: Tensor, dispersion: Tensor) -> Tensor:
     """Each gene's sum of digamma(count + dispersion) - digamma(dispersion); zeros add nothing."""
-    cells, genes = counts.nonzero(as_tuple=True)
-    steps = torch.zeros_like(counts)
-    raised = (counts[cells, genes] + dispersion[genes]).digamma_()
-    steps[cells, genes] = raised - dispersion.digamma()[genes]
-    return steps.sum(dim=0)
+    seen = (counts > 0).flatten().nonzero().squeeze(1)
+    raised = (counts + dispersion).flatten().index_select(0, seen).digamma_()
+    at_zero = dispersion.digamma()
+    digammas = at_zero.repeat(len(counts)).scatter_(0, seen, raised).view(counts.shape)
+    return digammas.sub_(at_zero).sum(dim=0)
