@@ -1,6 +1,7 @@
 """Each step at 100,000 cells and at a million, in one process that keeps everything open."""
 
 import json
+import os
 import resource
 import time
 from dataclasses import replace
@@ -22,11 +23,19 @@ def rows(bench):
 
 def _steps(bench, size):
     files, sample = inputs.studies(bench, size), inputs.sample(bench, size)
-    record = bench.folder / "steps.json"
+    record, table = bench.folder / "steps.json", inputs.stored_as(bench, "dense.h5ad", size)
+    _uncache(*files, sample, table)
     bench.ours(every_step, files, sample, bench.folder / "steps.hier", record)
     steps = {step: Run(*figures) for step, figures in json.loads(record.read_text()).items()}
-    dense = bench.ours(import_dense, inputs.stored_as(bench, "dense.h5ad", size))
+    dense = bench.ours(import_dense, table)
     return {**steps, "Import a dense h5ad": dense}
+
+
+def _uncache(*paths):
+    """So that both sizes are read from the disk, whichever files earlier rows have used."""
+    for path in paths:
+        with open(path, "rb") as file:
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def import_dense(path):
