@@ -34,7 +34,7 @@ def _steps(bench, size):
 def _uncache(*paths):
     """So that both sizes are read from the disk, whichever files earlier rows have used."""
     for path in paths:
-        with open(path, "rb") as file:
+        with path.open("rb") as file:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
