@@ -18,6 +18,10 @@ class Label:
     dataset: str
     text: str
 
+    def __repr__(self) -> str:
+        # Saved results hold a digest of this text, so it must outlast any rename.
+        return f"Label(dataset={self.dataset!r}, text={self.text!r})"
+
 
 @dataclass(frozen=True)
 class Evidence:

@@ -2,6 +2,7 @@
 
 import argparse
 import shutil
+from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,12 +12,23 @@ import numpy as np
 from hierapp.gui.selftest import formats
 from hierapp.io import bundle
 from hierapp.io.bundle.database import FORMAT_VERSION
+from hierapp.io.exports.cell_table import write_cell_table
+from hierapp.io.exports.handover import handed_over
+from hierapp.io.reading import survey
+from hierapp.io.recovery import Recovery
+from hierapp.jobs.annotate import annotate
+from hierapp.jobs.existing import build_on_atlas, build_on_model
 from hierapp.jobs.layout import lay_out
 from hierapp.model import edits
+from hierapp.model.doubts import doubts
 from hierapp.model.history import recorded
+from hierapp.model.ontology import cell_ontology
+from hierapp.model.project import Project
+from hierapp.model.settings import AnnotateSettings, Settings
 from hierapp.science.simulation import Tissue
+from tests.atlases import LEVELS, write_atlas, write_query
 from tests.io.readers.conftest import IDS, Cells
-from tests.saved_models import Saved
+from tests.saved_models import LUNG, Saved
 from tests.simulated import annotating, built_from, node
 
 BUNDLES = Path(__file__).parent / "bundle" / "released"
@@ -35,17 +47,63 @@ CELL_FILES = {
 }
 
 
-def make_bundle():
-    """A project of this format, which every later version must open."""
+def make_bundles():
+    """A file of each kind in this format, which every later version must open."""
     tissue, sizes = Tissue(n_genes=100), {"CD4 T": 25, "Naive B": 25, "Dendritic cell": 25}
-    studies = (tissue.sample(f"Study {depth}", sizes, label_depth=depth) for depth in (1, 3))
-    built = built_from(*studies, genes=60, dimensions=5)
-    project = lay_out(annotating(built, tissue.sample("Sample", sizes)))
+    studies = [tissue.sample(f"Study {depth}", sizes, label_depth=depth) for depth in (1, 3)]
+    sample = tissue.sample("Sample", sizes)
+    project = lay_out(annotating(built_from(*studies, genes=60, dimensions=5), sample))
     edited = edits.add(project, node(project, "Lymphoid"), "γδ T")
-    project = recorded(project, edited, "Add γδ T")
-    history = tuple(replace(event, who="curator") for event in project.history)
-    BUNDLES.mkdir(exist_ok=True)
-    bundle.save(replace(project, history=history), BUNDLES / f"format-{FORMAT_VERSION}.hier")
+    _keep("", _anonymous(recorded(project, edited, "Add γδ T")))
+    _keep("-reference", handed_over(bundle.load(_path(""))))
+    _keep_unsaved_work()
+    with TemporaryDirectory() as name:
+        model = Saved(sample.genes, ["Donor 1", "Donor 2"], LUNG)
+        model.fit(studies[1].counts.take(), studies[1].batches(), 200).save(Path(name, "model"))
+        start = Project({"Study 3": studies[1]})
+        on_model = build_on_model(start, ["Study 3"], Path(name, "model"), Settings())
+        _keep("-model", annotating(on_model, sample))
+        atlas, query = (
+            replace(survey(file, for_atlas=True).with_latent("X_scANVI"), sources=())
+            for file in (write_atlas(Path(name, "Atlas.h5ad")), write_query(Path(name, "Q.h5ad")))
+        )
+        on_atlas = build_on_atlas(Project({"Atlas": atlas}), ["Atlas"], LEVELS, Settings())
+        _keep("-atlas", annotating(on_atlas, replace(query, name="Sample")))
+
+
+def _path(kind):
+    return BUNDLES / f"format-{FORMAT_VERSION}{kind}.hier"
+
+
+def _anonymous(project):
+    return replace(project, history=tuple(replace(e, who="curator") for e in project.history))
+
+
+def _keep(kind, project):
+    """A released file is never made again."""
+    if not _path(kind).exists():
+        bundle.save(project, _path(kind))
+        _keep_table(kind, project)
+
+
+def _keep_table(kind, project):
+    if project.annotations and not project.is_out_of_date("Sample"):
+        write_cell_table(project, ["Sample"], _path(kind).with_suffix(".csv"))
+
+
+def _keep_unsaved_work():
+    """A recovery copy that borrows from the project beside it, with every doubt dismissed."""
+    if _path("-recovery").exists():
+        return
+    file = bundle.ProjectFile(_path(""), hold=False)
+    project = annotate(file.load(), ["Sample"], AnnotateSettings())
+    for doubt in doubts(project, cell_ontology()):
+        project = edits.dismiss(project, doubt.node, doubt.key)
+    file.path = Path(file.path.name)
+    with chdir(BUNDLES):
+        (recovery := Recovery(BUNDLES, _path("-recovery").name)).keep(project, file)
+    recovery.release()
+    _keep_table("-recovery", project)
 
 
 def make_samples():
@@ -66,7 +124,7 @@ def make_samples():
 
 
 if __name__ == "__main__":
-    makers = {"bundle": make_bundle, "samples": make_samples}
+    makers = {"bundles": make_bundles, "samples": make_samples}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", choices=makers)
     makers[parser.parse_args().file]()

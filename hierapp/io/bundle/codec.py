@@ -1,12 +1,10 @@
-"""The model's values as JSON and back, led by their type hints.
+"""The model's values as JSON and back, led by their type hints and the keys in `schema`.
 
-A field added to the model is stored with no change here, and a file can name no type but the one
-that the model expects in that place.
+A file can name no type but one that the model expects in that place.
 """
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Callable, Mapping
 from enum import Enum
 from functools import cache
@@ -16,6 +14,7 @@ from typing import Any, Literal, SupportsBytes, Union, get_args, get_origin, get
 import numpy as np
 
 from hierapp import __version__
+from hierapp.io.bundle.schema import RECORDS
 from hierapp.model.errors import UserError
 
 # A longer tuple of texts is stored in chunks, like an array.
@@ -49,9 +48,12 @@ def encode(value: Any, hint: Any, store: Callable[[Any], Any]) -> Any:
         return [encode(pair, tuple[*arguments], store) for pair in value.items()]  # type: ignore[valid-type]
     if issubclass(kind, Enum):
         return kind(value).value
-    actual: type = type(value)
-    stated, fields = {} if actual is kind else {"@type": actual.__name__}, _fields(actual)
-    return stated | {name: encode(getattr(value, name), fields[name], store) for name in fields}
+    record, hints_of = RECORDS[type(value)], _field_hints(value.__class__)
+    stated = {} if type(value) is kind else {"@type": record.tag}
+    return stated | {
+        key: encode(getattr(value, name), hints_of[name], store)
+        for key, name in record.fields.items()
+    }
 
 
 class Decoder:
@@ -102,15 +104,16 @@ class Decoder:
         return mapping
 
     def _record(self, data: dict[str, Any], kind: type, place: Place) -> Any:
-        stated = expect(data.pop("@type", kind.__name__), str)
+        stated = expect(data.pop("@type", RECORDS[kind].tag), str)
         require(stated in (family := _family(kind)))
-        fields = _fields(family[stated])
+        fields, hints = RECORDS[family[stated]].fields, _field_hints(family[stated])
         if unknown := data.keys() - fields.keys():
             raise UserError(
                 f"This project was saved by another version of hierapp: version {__version__} does "
                 f"not know its {stated}.{min(unknown):.40}. Open it with the version that saved it."
             )
-        values = {name: self.decode(data[name], fields[name], (*place, name)) for name in data}
+        named = ((fields[key], value) for key, value in data.items())
+        values = {name: self.decode(value, hints[name], (*place, name)) for name, value in named}
         return _construct(family[stated], **values)
 
 
@@ -149,13 +152,10 @@ def _item_hints(kind: type, arguments: tuple[Any, ...], length: int) -> tuple[An
 
 
 @cache
-def _fields(kind: type) -> dict[str, Any]:
-    hints = get_type_hints(kind)
-    return {field.name: hints[field.name] for field in dataclasses.fields(kind) if field.init}
+def _field_hints(kind: type) -> dict[str, Any]:
+    return get_type_hints(kind)
 
 
-def _family(kind: type[Any]) -> dict[str, type]:
-    family = {kind.__name__: kind}
-    for child in kind.__subclasses__():
-        family |= _family(child)
-    return family
+@cache
+def _family(kind: type) -> dict[str, type]:
+    return {record.tag: child for child, record in RECORDS.items() if issubclass(child, kind)}

@@ -20,6 +20,19 @@ class Kind(Enum):
     ONTOLOGY = "Ontology"
 
 
+# A saved project holds digests of these, so they must outlast any rename.
+_KEYS = {
+    Kind.MISPLACED: "MISPLACED",
+    Kind.WEAK_EDGE: "WEAK_EDGE",
+    Kind.CONFLICT: "CONFLICT",
+    Kind.ONLY_CHILD: "ONLY_CHILD",
+    Kind.TOO_SMALL: "TOO_SMALL",
+    Kind.MISLABELLED: "MISLABELLED",
+    Kind.NOVEL: "NOVEL",
+    Kind.ONTOLOGY: "ONTOLOGY",
+}
+
+
 @dataclass(frozen=True, eq=False)
 class Doubt:
     kind: Kind
@@ -36,4 +49,4 @@ class Doubt:
 
     @property
     def key(self) -> str:
-        return hashlib.sha256(repr((self.kind.name, self.about)).encode()).hexdigest()[:12]
+        return hashlib.sha256(repr((_KEYS[self.kind], self.about)).encode()).hexdigest()[:12]

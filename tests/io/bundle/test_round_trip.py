@@ -4,7 +4,7 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Literal
 
 import numpy as np
@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
 from hierapp.io import bundle, writing
-from hierapp.io.bundle import chunks, codec
+from hierapp.io.bundle import chunks, codec, schema
 from hierapp.model.annotation import Fit
 from hierapp.model.edits import remove_dataset
 from hierapp.model.errors import UserError
 from hierapp.model.project import Project
-from hierapp.model.settings import BuildSettings, Settings
+from hierapp.model.settings import BuildSettings
 from tests.io.handmade import SAMPLE, STUDY, contents, handmade, renamed
 
 POSIX_NAMES = ["a?b=c.hier", "x" * 220 + ".hier"] if os.name == "posix" else []
@@ -81,15 +81,23 @@ class Invented:
     side: Literal["left", "right"]
     by_node: Mapping[int, tuple[str, float] | None]
     chosen: frozenset[int]
-    settings: Settings
+    settings: BuildSettings
     added_later: int = 3
 
 
-def test_new_fields_are_stored_by_their_hints_and_old_files_get_the_default():
+def test_fields_are_stored_by_their_keys_and_hints_and_old_files_get_the_default(monkeypatch):
+    record = schema.Record("Invented", "verdict=fit side by_node chosen settings added_later")
+    monkeypatch.setitem(schema.RECORDS, Invented, record)
     value = Invented(Fit.NONE, "left", {1: ("a", 0.5), 2: None}, frozenset({4}), BuildSettings())
     data = codec.encode(value, Invented, None)
+    assert data["verdict"] == Fit.NONE
     del data["added_later"]
     assert codec.Decoder(None).decode(data, Invented) == value
+
+
+@pytest.mark.parametrize("kind", schema.RECORDS)
+def test_every_field_has_a_key(kind):
+    assert sorted(schema.RECORDS[kind].fields.values()) == sorted(f.name for f in fields(kind))
 
 
 def test_a_save_packs_and_writes_only_what_is_new(tmp_path, monkeypatch):

@@ -1,0 +1,76 @@
+"""What each of the model's classes and fields is called in a file.
+
+These texts are the format, and never follow a rename in the code: a field that is renamed keeps
+its key, written as `key=field`.
+"""
+
+from __future__ import annotations
+
+from hierapp.model.annotation import Annotation, NovelGroup
+from hierapp.model.block import Block
+from hierapp.model.categories import Categories
+from hierapp.model.counts import Counts
+from hierapp.model.dataset import Dataset
+from hierapp.model.project import Event, Project, WayBack
+from hierapp.model.reference import (
+    AtlasLatent,
+    Columns,
+    Embedding,
+    ImportedModel,
+    Matches,
+    Reference,
+    Summary,
+)
+from hierapp.model.settings import AnnotateSettings, BuildSettings
+from hierapp.model.tree import Evidence, Label, Node, Tree
+
+
+class Record:
+    def __init__(self, tag: str, keys: str) -> None:
+        # Stored as "@type" where a file may hold any of several classes.
+        self.tag = tag
+        # The field of each key.
+        self.fields = {entry.split("=")[0]: entry.split("=")[-1] for entry in keys.split()}
+
+
+_REFERENCE = "id genes weights settings antibodies"
+RECORDS: dict[type, Record] = {
+    Project: Record(
+        "Project", "datasets reference tree matches labels embeddings layouts annotations history"
+    ),
+    Dataset: Record(
+        "Dataset",
+        "name cells genes gene_names counts columns measures label_column batch_column "
+        "split_column not_types notes simulated antibodies sources latent latent_name",
+    ),
+    Counts: Record("Counts", "blocks n_genes"),
+    Block: Record("Block", "row_ends gene_steps values value_type"),
+    Categories: Record("Categories", "values codes"),
+    Reference: Record("Reference", _REFERENCE),
+    ImportedModel: Record("ImportedModel", f"{_REFERENCE} kind gene_names batches layer_norm"),
+    AtlasLatent: Record("AtlasLatent", f"{_REFERENCE} name dimensions"),
+    BuildSettings: Record("BuildSettings", "seed model genes dimensions likelihood effort"),
+    Tree: Record("Tree", "nodes next_id"),
+    Node: Record(
+        "Node",
+        "id name parent labels evidence curated colour note ontology_term dismissed "
+        "automatic_colour",
+    ),
+    Label: Record("Label", "dataset text"),
+    Evidence: Record("Evidence", "share_in_parent share_of_parent support runner_up conflicts"),
+    Matches: Record("Matches", "labels shares"),
+    Embedding: Record("Embedding", "latent summary genes_found columns batches"),
+    Summary: Record("Summary", "groups means variances scores loadings"),
+    Columns: Record("Columns", "labels batches"),
+    Annotation: Record(
+        "Annotation",
+        "paths chances confidence novelty groups novel_groups settings basis mislabelled_as "
+        "novel_above software joint_latent",
+    ),
+    NovelGroup: Record("NovelGroup", "nearest_node genes"),
+    AnnotateSettings: Record(
+        "AnnotateSettings", "seed method min_chance distance_rejection reconstruction_rejection"
+    ),
+    Event: Record("Event", "what who when way_back"),
+    WayBack: Record("WayBack", "nodes added cells"),
+}
