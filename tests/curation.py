@@ -77,12 +77,13 @@ def _annotation(project, ids):
     return Annotation(
         paths,
         np.ones(paths.shape, np.float32),
-        np.linspace(0.5, 1, len(truth), dtype=np.float32),
+        confidence := np.linspace(0.5, 1, len(truth), dtype=np.float32),
         np.where(novel, 2, 0.5).astype(np.float32),
         np.where(novel, 0, NO_GROUP).astype(np.int32),
         (NovelGroup(ids["Dendritic cell"], ("SIM1", "SIM2")),),
         AnnotateSettings(),
         project.basis,
+        confidence_if_known=confidence,
     )
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import argparse
 import sys
 from dataclasses import fields, replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from hierapp.cli.bar import progress_bar
+from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 from hierapp.model.settings import AnnotateSettings, BuildSettings, Settings
 
@@ -28,7 +30,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
         parser = commands.add_parser(name, help=about, description=f"{about.capitalize()}.")
         parser.set_defaults(run=_run, command=name, parser=parser, project=None, files=[])
         parser.set_defaults(labels=None, split_by=None, label_sheet=None, csv=None, report=None)
-        parser.set_defaults(model_from=None, latent=None, levels=[], tree=None)
+        parser.set_defaults(model_from=None, latent=None, levels=[], tree=None, rule_out=None)
         if name != "build":
             parser.add_argument("project", type=Path, metavar="PROJECT.hier")
         if name != "refine":
@@ -51,6 +53,13 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
             parser.add_argument("--csv", type=Path, help="Write a row for every cell here.")
             parser.add_argument(
                 "--report", type=Path, metavar="FOLDER", help="Write a PDF for each dataset here."
+            )
+        if name == "annotate":
+            parser.add_argument(
+                "--rule-out",
+                action="append",
+                metavar="TYPE",
+                help="A type that these samples cannot have, with its subtypes; may be repeated.",
             )
         _add_origins(parser, name)
         parser.add_argument(
@@ -223,7 +232,20 @@ def _worked(
         return extend(project, names, _settings(Settings, arguments), progress)
     from hierapp.jobs.annotate import annotate
 
-    return annotate(project, names, _settings(AnnotateSettings, arguments), progress)
+    ruled_out = arguments.rule_out and [_node_named(project, name) for name in arguments.rule_out]
+    settings = _settings(AnnotateSettings, arguments)
+    return annotate(project, names, settings, progress, ruled_out=ruled_out)
+
+
+def _node_named(project: Project, name: str) -> int:
+    """Letter case and spacing are forgiven, unless that makes two types alike."""
+    ids = {node.name: node.id for node in project.tree.nodes}
+    alike = [own for own in ids if own.casefold().split() == name.casefold().split()]
+    if name not in ids and len(alike) != 1:
+        near = ", ".join(f'"{own}"' for own in alike or get_close_matches(name, ids))
+        way_out = f"Did you mean {near}?" if near else "hierapp export --levels lists the types."
+        raise UserError(f'The tree has no type called "{name}". {way_out}')
+    return ids[name if name in ids else alike[0]]
 
 
 def _built(
@@ -259,18 +281,22 @@ def _built(
 
 
 def _outcome(project: Project, names: list[str]) -> list[str]:
+    from hierapp.io.exports.results import caveats
     from hierapp.model.annotation import Status
 
     lines = []
     for name in names:
         dataset, annotation = project.datasets[name], project.annotations.get(name)
         batch = f'batches from "{dataset.batch_column}"' if dataset.batch_column else "one batch"
+        notes = []
         if annotation and not project.is_out_of_date(name):
             shares = (f"{(annotation.status == s).mean():.0%} {s.name.lower()}" for s in Status)
             found = f"{project.embeddings[name].genes_found:.0%} of the reference's genes found"
             found = found if project.require_reference().genes else "placed by its own latent"
             result = f"{found}; {', '.join(shares)}. It {annotation.fit.verdict}"
+            notes = [*filter(None, [annotation.fit.advice]), *caveats(project, name)]
         else:
             result = f'labels from "{dataset.label_column}": {len(project.labels[name].values)}'
         lines.append(f"{name}: {dataset.n_cells:,} cells, {batch}; {result}.")
+        lines += (f"  {note}" for note in notes)
     return lines

@@ -5,29 +5,48 @@ A cell that has a label in the reference is refined: it stays at or below that l
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from hierapp.jobs.by_latent import annotations_by_latent
 from hierapp.jobs.classifiers import annotations_of
-from hierapp.jobs.embedding import map_query
-from hierapp.jobs.known_types import known_types
+from hierapp.jobs.embedding import map_query, why_unmappable
+from hierapp.jobs.known_types import known_types, own_examples
 from hierapp.jobs.room import LABELLING, MAPPING_AND_LABELLING, require_room
+from hierapp.model.dataset import Dataset
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
 from hierapp.model.reference import AtlasLatent, Columns
+from hierapp.model.roles import types_in
 from hierapp.model.scplan import why_unavailable
 from hierapp.model.settings import AnnotateSettings
+from hierapp.model.tree import NO_NODE
 
 
 def annotate(
-    project: Project, names: Sequence[str], settings: AnnotateSettings, progress: Progress = SILENT
+    project: Project,
+    names: Sequence[str],
+    settings: AnnotateSettings,
+    progress: Progress = SILENT,
+    *,
+    ruled_out: Collection[int] | None = None,
 ) -> Project:
-    """A dataset that was mapped before is not mapped again, so following an edit is quick."""
+    """A dataset that was mapped before is not mapped again, so following an edit is quick.
+
+    No cell is given a type at or below a node that is `ruled_out`. By default, each dataset keeps
+    those that it had.
+    """
     reference = project.require_reference()
     if settings.method == "scplan" and (reason := why_unavailable(project)):
         raise UserError(reason)
+    chosen = {name: _ruled_out(project, name, ruled_out) for name in names}
+    barred = {name: _barred(project, name, nodes, settings) for name, nodes in chosen.items()}
+    for name in names:
+        if refusal := why_not_annotated(project, project.datasets[name], settings.method):
+            raise UserError(refusal)
     unmapped = [name for name in names if _needs_mapping(project, name)]
     trains = unmapped or settings.method == "scplan"
     require_room(project, names, MAPPING_AND_LABELLING if trains else LABELLING)
@@ -43,11 +62,51 @@ def annotate(
     )
     labelling = progress.part(mapped, 1, "Labelling cells")
     if isinstance(reference, AtlasLatent):
-        annotations = annotations_by_latent(project, names, settings, labelling)
-        return replace(project, annotations={**project.annotations, **annotations})
-    known = known_types(project, settings.seed, labelling.part(0, 0.1))
-    annotations = annotations_of(project, names, known, settings, labelling.part(0.1, 1))
-    return replace(project, annotations={**project.annotations, **annotations})
+        found = annotations_by_latent(project, barred, settings, labelling)
+    else:
+        known = known_types(project, settings.seed, labelling.part(0, 0.15))
+        types = {name: known.without(nodes) for name, nodes in barred.items()}
+        found = annotations_of(project, types, settings, labelling.part(0.15, 1))
+    found = {n: replace(own, ruled_out=chosen[n]).with_novel_above(1.0) for n, own in found.items()}
+    return replace(project, annotations={**project.annotations, **found})
+
+
+def why_not_annotated(project: Project, dataset: Dataset, method: str = "combined") -> str:
+    """What `annotate` would refuse a dataset with, if anything."""
+    reference = project.require_reference()
+    if dataset.name in project.labels:
+        return ""
+    if method != "combined" or isinstance(reference, AtlasLatent):
+        return why_unmappable(reference, dataset)
+    # The default classifier reads every gene that it can, and the latent only draws the cells.
+    genes = {gene for name in project.labels for gene in project.datasets[name].genes}
+    return why_unmappable(reference, dataset, among=genes)
+
+
+def barred_nodes(project: Project, ruled_out: Collection[int]) -> set[int]:
+    return {lower for node in ruled_out for lower in project.tree.subtree(node)}
+
+
+def _ruled_out(project: Project, name: str, nodes: Collection[int] | None) -> tuple[int, ...]:
+    earlier = project.annotations.get(name)
+    nodes = (earlier.ruled_out if earlier else ()) if nodes is None else nodes
+    return tuple(sorted({node for node in nodes if node in project.tree} - types_in(project, name)))
+
+
+def _barred(
+    project: Project, name: str, ruled_out: Collection[int], settings: AnnotateSettings
+) -> set[int]:
+    if not (barred := barred_nodes(project, ruled_out)):
+        return barred
+    if settings.method != "combined":
+        raise UserError(
+            f"Types are ruled out for {name}, and only the default classifier can follow that. "
+            "Choose it, or allow every type."
+        )
+    examples = own_examples(project)[0].values()
+    if all(np.isin(nodes, [*barred, NO_NODE]).all() for nodes in examples):
+        raise UserError(f"That would rule out every type for {name}. Leave at least one.")
+    return barred
 
 
 def _needs_mapping(project: Project, name: str) -> bool:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
 
-from hierapp.jobs.classifiers import MISLABELLED_BELOW
 from hierapp.jobs.known_types import (
     EXAMINED_CELLS,
     FEWEST_UNCOVERED,
+    MISLABELLED_BELOW,
     SMALLEST_UNCOVERED_SHARE,
     allowed_types,
     given_nodes,
@@ -21,8 +22,8 @@ from hierapp.model.progress import Progress
 from hierapp.model.project import Project
 from hierapp.model.settings import AnnotateSettings
 from hierapp.model.tree import NO_NODE, ROOT
-from hierapp.science.classifying import treearches
-from hierapp.science.classifying.paths import Calls, descend, held_to_labels
+from hierapp.science.classification import treearches
+from hierapp.science.classification.paths import Calls, descend, held_to_labels, joined
 from hierapp.science.expression import even_sample
 from hierapp.science.voting import MOST_VOTERS, Voters, groups_among
 
@@ -30,12 +31,16 @@ CELLS_AT_ONCE = 50_000
 
 
 def annotations_by_latent(
-    project: Project, names: Sequence[str], settings: AnnotateSettings, progress: Progress
+    project: Project,
+    barred: Mapping[str, Collection[int]],
+    settings: AnnotateSettings,
+    progress: Progress,
 ) -> dict[str, Annotation]:
+    """`barred` has each dataset to annotate, and the nodes that its cells may not be given."""
     atlas = _Atlas(project, np.random.default_rng(settings.seed), progress.part(0, 0.2))
     return {
-        name: atlas.annotation_of(name, settings, part)
-        for name, part in progress.part(0.2, 1).split(names)
+        name: atlas.without(barred[name]).annotation_of(name, settings, part)
+        for name, part in progress.part(0.2, 1).split(barred)
     }
 
 
@@ -57,6 +62,14 @@ class _Atlas:
             level = [parent for parent in parents if depths[parent] == depth]
             self._keep_uncovered(coarse[np.isin(self._nodes[coarse], level)], part)
 
+    def without(self, nodes: Collection[int]) -> _Atlas:
+        if not nodes:
+            return self
+        smaller = copy(self)
+        smaller._examples = np.where(np.isin(self._examples, list(nodes)), NO_NODE, self._examples)
+        smaller._elect()
+        return smaller
+
     def annotation_of(
         self, name: str, settings: AnnotateSettings, progress: Progress
     ) -> Annotation:
@@ -68,8 +81,8 @@ class _Atlas:
             self._voted(latent[lot], given[lot], part)
             for lot, part in progress.part(0, share).split(lots)
         ]
-        *called, elsewhere, gaps = map(np.concatenate, zip(*voted, strict=True))
-        calls = Calls(*called)
+        calls = joined([part[0] for part in voted])
+        elsewhere, gaps = (np.concatenate([part[field] for part in voted]) for field in (1, 2))
         if settings.method != "combined":
             calls = treearches.classify(
                 project.tree, self._sampled(), latent, given, settings, progress.part(share, 0.9)
@@ -78,13 +91,13 @@ class _Atlas:
         groups = np.full(len(latent), NO_GROUP, np.int32)
         novel = calls.novelty > 1
         groups[novel] = groups_among(latent[novel], gaps[novel], progress.part(0.9, 1))
-        draft = Annotation(*calls, groups, (), settings, project.basis)
+        draft = calls.annotation(settings, project.basis)
         described = tuple(
             NovelGroup(int(np.bincount(draft.best_leaf[groups == group]).argmax()), ())
             for group in range(groups.max() + 1)
         )
         mislabelled_as = elsewhere if name in project.labels else None
-        return replace(draft, novel_groups=described, mislabelled_as=mislabelled_as)
+        return replace(draft, groups=groups, novel_groups=described, mislabelled_as=mislabelled_as)
 
     def _elect(self) -> None:
         self._types = np.unique(self._examples[self._examples != NO_NODE])
@@ -111,8 +124,8 @@ class _Atlas:
 
     def _voted(
         self, latent: np.ndarray, given: np.ndarray, progress: Progress
-    ) -> tuple[np.ndarray, ...]:
-        """The parts of `Calls`, where mislabelled cells belong, and distances to the atlas."""
+    ) -> tuple[Calls, np.ndarray, np.ndarray]:
+        """The calls, where mislabelled cells belong, and distances to the atlas."""
         votes, novelty, gaps = self._voters.vote(latent, progress)
         chances = (votes + 1e-9) * self._allowed[given]
         inside = chances.sum(axis=1)
@@ -120,7 +133,7 @@ class _Atlas:
         elsewhere = np.where(outside & (novelty <= 1), self._types[votes.argmax(axis=1)], NO_NODE)
         chances /= np.where(outside, 1, inside)[:, None]
         calls = descend(self._project.tree, self._types.tolist(), chances, novelty)
-        return *calls, elsewhere.astype(np.int32), gaps
+        return calls, elsewhere.astype(np.int32), gaps
 
     def _sampled(self) -> treearches.Examples:
         cells = np.flatnonzero(self._nodes != NO_NODE)

@@ -2,31 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from hierapp.jobs import scplan
-from hierapp.jobs.known_types import KnownTypes, allowed_types, given_nodes
-from hierapp.jobs.sampling import verdicts
+from hierapp.jobs.chunks import Chunk, predict_chunks
+from hierapp.jobs.known_types import MISLABELLED_BELOW, KnownTypes, allowed_types, given_nodes
 from hierapp.model.annotation import Annotation
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
 from hierapp.model.settings import AnnotateSettings
 from hierapp.model.tree import NO_NODE
-from hierapp.science.classifying import treearches
-from hierapp.science.classifying.novel_groups import Clusters
-from hierapp.science.classifying.paths import Calls, descend, held_to_labels
-from hierapp.science.classifying.sample import panel_for
-
-# A labelled cell is probably mislabelled if its label's subtree has less than this chance.
-MISLABELLED_BELOW = 0.05
+from hierapp.science.classification import treearches
+from hierapp.science.classification.defining_genes import unmeasured
+from hierapp.science.classification.panel import Panel, panel_for
+from hierapp.science.classification.paths import Calls, descend, held_to_labels, joined
+from hierapp.science.novelty.groups import Clusters
+from hierapp.science.summaries import typical_depth
 
 
 class _ByGenes(NamedTuple):
-    """What the combined classifier says of a dataset."""
+    """What the default classifier says of a dataset."""
 
     calls: Calls
     # Where each mislabelled cell belongs, or NO_NODE.
@@ -37,84 +36,113 @@ class _ByGenes(NamedTuple):
 
 def annotations_of(
     project: Project,
-    names: Sequence[str],
-    known: KnownTypes,
+    known: Mapping[str, KnownTypes],
     settings: AnnotateSettings,
     progress: Progress,
 ) -> dict[str, Annotation]:
-    """Whatever the classifier, the genes describe novel groups and point out wrong labels."""
-    share = 1 if settings.method == "combined" else 0.2
+    """Whatever the classifier, the genes describe novel groups and point out wrong labels.
+
+    `known` has the types that each dataset's cells may be given.
+    """
+    share, names = 1 if settings.method == "combined" else 0.2, list(known)
     by_genes = {
-        name: _by_genes(project, name, known, settings.seed, part)
+        name: _by_genes(project, name, known[name], settings.seed, part)
         for name, part in progress.part(0, share).split(names)
     }
     calls, joint = {name: said.calls for name, said in by_genes.items()}, {}
-    if settings.method == "scplan":
-        results = scplan.run(project, calls, known, settings.seed, progress.part(share, 1))
-        for name, result in results.items():
+    for_all, remaining = next(iter(known.values()), None), progress.part(share, 1)
+    if for_all and settings.method == "scplan":
+        for name, result in scplan.run(project, calls, for_all, settings.seed, remaining).items():
             calls[name], joint[name] = result
-    elif settings.method != "combined":
-        examples = _examples(project, known)
-        for name, part in progress.part(share, 1).split(names):
+    elif for_all and settings.method != "combined":
+        examples = _examples(project, for_all)
+        for name, part in remaining.split(names):
             latent, given = project.embeddings[name].latent, given_nodes(project, name)
             calls[name] = treearches.classify(project.tree, examples, latent, given, settings, part)
     return {
-        name: _annotation_of(project, name, calls[name], by_genes[name], settings, joint.get(name))
+        name: replace(
+            _annotation_of(project, name, calls[name], by_genes[name], settings),
+            joint_latent=joint.get(name),
+            missing_markers=_missing_markers(project, name, known[name]),
+            counts_per_cell=typical_depth(project.embeddings[name].summary),
+        )
         for name in names
     }
 
 
-def _annotation_of(
+def classified(
     project: Project,
     name: str,
-    calls: Calls,
-    by_genes: _ByGenes,
-    settings: AnnotateSettings,
-    joint_latent: Mapping[str, np.ndarray] | None,
+    known: KnownTypes,
+    seed: int,
+    progress: Progress,
+    around: np.ndarray | None = None,
+) -> tuple[Panel, Iterator[Chunk]]:
+    """The default classifier on a whole dataset, or on the chunk that has most of `around`."""
+    dataset, embedding = project.datasets[name], project.embeddings[name]
+    panel = panel_for(known.profiles, dataset.genes, embedding.summary)
+    given, allowed = given_nodes(project, name), allowed_types(project.tree, known.nodes)
+    return panel, predict_chunks(
+        dataset.counts,
+        embedding,
+        panel,
+        np.arange(dataset.n_cells),
+        seed,
+        progress,
+        lambda cells: allowed[given[cells]],
+        around,
+    )
+
+
+def _annotation_of(
+    project: Project, name: str, calls: Calls, by_genes: _ByGenes, settings: AnnotateSettings
 ) -> Annotation:
-    given, (_, elsewhere, empty, clusters) = given_nodes(project, name), by_genes
+    _, elsewhere, empty, clusters = by_genes
     # A cell without a count says nothing of its type.
     calls.chances[empty, 1:] = calls.confidence[empty] = calls.novelty[empty] = 0
     elsewhere[empty] = NO_NODE
-    calls = held_to_labels(calls, given, elsewhere != NO_NODE)
-    draft = Annotation(*calls, given, (), settings, project.basis)
+    calls = held_to_labels(calls, given_nodes(project, name), elsewhere != NO_NODE)
+    draft = calls.annotation(settings, project.basis)
     groups, novel_groups = clusters.novel_groups(calls.novelty > 1, draft.best_leaf)
-    return replace(
-        draft,
-        groups=groups,
-        novel_groups=novel_groups,
-        mislabelled_as=elsewhere if name in project.labels else None,
-        joint_latent=joint_latent,
-    )
+    mislabelled_as = elsewhere if name in project.labels else None
+    return replace(draft, groups=groups, novel_groups=novel_groups, mislabelled_as=mislabelled_as)
 
 
 def _by_genes(
     project: Project, name: str, known: KnownTypes, seed: int, progress: Progress
 ) -> _ByGenes:
-    dataset, embedding = project.datasets[name], project.embeddings[name]
-    given = given_nodes(project, name)
-    panel = panel_for(known.profiles, dataset.genes, embedding.summary)
+    dataset, given = project.datasets[name], given_nodes(project, name)
+    panel, chunks = classified(project, name, known, seed, progress)
     clusters = Clusters([dataset.gene_names[column] for column in panel.columns])
-    elsewhere = np.full(dataset.n_cells, NO_NODE, np.int32)
-    empty = np.zeros(dataset.n_cells, bool)
-    lots, parts = [], []
-    every, allowed = np.arange(len(given)), allowed_types(project.tree, known.nodes)
-    for cells, sample, prediction in verdicts(
-        dataset.counts, embedding, panel, every, seed, progress, lambda lot: allowed[given[lot]]
-    ):
-        chances = prediction.chances * allowed[given[cells]]
-        inside = chances.sum(axis=1)
+    elsewhere, empty = np.full(dataset.n_cells, NO_NODE, np.int32), np.zeros(dataset.n_cells, bool)
+    allowed, positions, parts = allowed_types(project.tree, known.nodes), [], []
+    for cells, batch, prediction in chunks:
+        probabilities = prediction.probabilities * allowed[given[cells]]
+        inside = probabilities.sum(axis=1)
         misplaced = inside < MISLABELLED_BELOW
-        likeliest = prediction.chances[misplaced].argmax(axis=1)
+        likeliest = prediction.probabilities[misplaced].argmax(axis=1)
         elsewhere[cells[misplaced]] = np.take(known.nodes, likeliest)
-        chances /= np.where(misplaced, 1, inside)[:, None]
-        empty[cells] = ~sample.logged.any(axis=1)
-        lots.append(cells)
-        parts.append(descend(project.tree, known.nodes, chances, prediction.novelty))
-        clusters.add(cells, sample.clusters, prediction.clusters.excess)
-    order = np.argsort(np.concatenate(lots))
-    calls = Calls(*(np.concatenate(arrays)[order] for arrays in zip(*parts, strict=True)))
+        probabilities /= np.where(misplaced, 1, inside)[:, None]
+        empty[cells] = ~batch.logged.any(axis=1)
+        probabilities[empty[cells]] *= np.float32(1e-6)
+        positions.append(cells)
+        parts.append(descend(project.tree, known.nodes, probabilities, prediction.novelty))
+        clusters.add(cells, prediction.cluster_of, prediction.clusters.excess)
+    calls = joined(parts, np.argsort(np.concatenate(positions)))
     return _ByGenes(calls, elsewhere, empty, clusters)
+
+
+def _missing_markers(project: Project, name: str, known: KnownTypes) -> dict[int, tuple[str, ...]]:
+    profiles = known.profiles
+    measured = np.isin(profiles.genes, project.datasets[name].genes)
+    if not (missing := unmeasured(profiles.by_type(profiles.rates), measured)):
+        return {}
+    studies = map(project.datasets.__getitem__, project.labels)
+    names = {g: n for each in studies for g, n in zip(each.genes, each.gene_names, strict=True)}
+    return {
+        known.nodes[kind]: tuple(names[profiles.genes[gene]] for gene in genes)
+        for kind, genes in missing.items()
+    }
 
 
 def _examples(project: Project, known: KnownTypes) -> treearches.Examples:

@@ -6,7 +6,7 @@ A dataset's summary needs no network, so it is made meanwhile: loading torch kee
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 TRAINING_CELLS = 60_000
 FEWEST_GENES = 50
 SMALLEST_GENE_SHARE = 0.05
+# For the default classifier, however many more the reference has.
+ENOUGH_GENES = 100
 # A file with fewer genes than this does not hold a whole transcriptome.
 LARGEST_PANEL = 5_000
 
@@ -75,6 +77,8 @@ def map_query(
     extras = model_inputs.antibody_counts(dataset, reference.antibodies)
     given = Input(dataset, labels, dataset.batches(), extras)
     genes = _genes_in(reference, dataset)
+    if labels is not None:
+        _require_enough(reference, dataset)
     mapping = progress.part(0, 0.7, f"Mapping {dataset.name}")
     with meanwhile(partial(given.summary, reference.settings.seed)) as summary:
         if isinstance(reference, AtlasLatent):
@@ -87,11 +91,16 @@ def map_query(
         return given.embedding(latent, summary(progress.part(0.7, 1, mapping.stage)), found)
 
 
-def why_unmappable(reference: Reference, dataset: Dataset, labels: Categories | None = None) -> str:
-    """What `map_query` would refuse a sample with, if anything."""
+def why_unmappable(
+    reference: Reference,
+    dataset: Dataset,
+    labels: Categories | None = None,
+    among: Collection[str] = (),
+) -> str:
+    """Why a sample cannot be used, if so. Its genes are counted `among` these, or the network's."""
     try:
         model_inputs.check_mappable(reference, dataset, labels)
-        _genes_in(reference, dataset)
+        _require_enough(reference, dataset, among)
         if isinstance(reference, AtlasLatent):
             reference.latent_of(dataset)
     except UserError as error:
@@ -117,16 +126,21 @@ def _genes_in(reference: Reference, dataset: Dataset) -> np.ndarray:
         return np.zeros(0, int)
     dataset.require_counts()
     if isinstance(reference, ImportedModel):
-        genes = imported.genes_in(reference, dataset)[0]
-    else:
-        genes = shared_genes(reference.genes, dataset.genes)[0]
-    if len(genes) < max(FEWEST_GENES, SMALLEST_GENE_SHARE * len(reference.genes)):
+        return imported.genes_in(reference, dataset)[0]
+    return shared_genes(reference.genes, dataset.genes)[0]
+
+
+def _require_enough(reference: Reference, dataset: Dataset, among: Collection[str] = ()) -> None:
+    found, needed = len(_genes_in(reference, dataset)), SMALLEST_GENE_SHARE * len(reference.genes)
+    if among:
+        found = sum(gene in among for gene in dataset.genes)
+        needed = min(SMALLEST_GENE_SHARE * len(among), ENOUGH_GENES)
+    if reference.genes and found < max(FEWEST_GENES, needed):
         raise UserError(
-            f"{dataset.name} has only {len(genes):,} of the reference's "
-            f"{len(reference.genes):,} genes, too few to place its cells. "
+            f"{dataset.name} has only {found:,} of the reference's "
+            f"{len(among or reference.genes):,} genes, too few to place its cells. "
             f"{_gene_advice(dataset)}"
         )
-    return genes
 
 
 def _latent_by_surgery(

@@ -16,6 +16,7 @@ from hierapp.io.exports.formats import FORMATS, Scope
 from hierapp.io.exports.h5ad import write_h5ad
 from hierapp.io.exports.handover import handed_over
 from hierapp.io.exports.loupe import loupe_tables
+from hierapp.io.exports.probabilities import write_probabilities
 from hierapp.io.exports.spreadsheet import Table, write_csv
 from hierapp.io.exports.tree_cas import write_cas
 from hierapp.io.exports.tree_json import write_tree_json
@@ -74,6 +75,7 @@ def _files(project: Project, key: str, names: Sequence[str]) -> list[tuple[str, 
             return [(stem, partial(_write_for_loupe, table)) for stem, table in tables]
     single: dict[str, Writer] = {
         "csv": partial(write_cell_table, project, names),
+        "probabilities": partial(write_probabilities, project, names),
         "counts": partial(write_cell_counts, project, names),
         "levels": lambda path, _: write_levels(project.tree, path),
         "newick": lambda path, _: write_newick(project.tree, path),

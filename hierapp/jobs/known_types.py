@@ -2,31 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from hierapp.jobs.sampling import verdicts
+from hierapp.jobs.chunks import predict_chunks
 from hierapp.model.errors import UserError
-from hierapp.model.progress import Progress
+from hierapp.model.progress import SILENT, Progress
 from hierapp.model.project import Project
 from hierapp.model.tree import NO_NODE, ROOT, Tree
-from hierapp.science.classifying.paths import below
-from hierapp.science.classifying.pooling import Source, pooled
-from hierapp.science.classifying.profiles import Profiles, profiles_of
-from hierapp.science.classifying.sample import panel_for
+from hierapp.science.classification.panel import panel_for
+from hierapp.science.classification.paths import below
+from hierapp.science.classification.pooling import Source, pooled
+from hierapp.science.classification.profiles import Profiles, profiles_of
 from hierapp.science.expression import even_sample
-from hierapp.science.structure import k_means
 
 EXAMINED_CELLS = 3000
-# A parent is a type of its own if this many of its cells, and this share, fit none of its children.
+# A label is more than one type if this many of its cells, and this share, are of another.
 FEWEST_UNCOVERED = 10
 SMALLEST_UNCOVERED_SHARE = 0.1
-# A cluster fits none if it is this far from its batch's own cells of the nearest.
-UNCOVERED_DISTANCE = 0.65
-# If the typical cell is this novel, the parent has little to do with its children.
-UNRELATED_NOVELTY = 1.3
+# A parent's cells fit none of its children from this novelty. Its subtypes are close relatives, so
+# that is less than it takes to be novel.
+UNCOVERED_NOVELTY = 0.75
+# A labelled cell is probably mislabelled if its label's subtree has less than this probability.
+MISLABELLED_BELOW = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,23 @@ class KnownTypes:
     profiles: Profiles
     # For each reference dataset, the node that each cell is an example of, or NO_NODE.
     examples: Mapping[str, np.ndarray]
+
+    def without(self, nodes: Collection[int]) -> KnownTypes:
+        if (kept := ~np.isin(self.nodes, list(nodes))).all():
+            return self
+        remaining = np.compress(kept, self.nodes).tolist()
+        return replace(self, nodes=remaining, profiles=self.profiles.of_types(kept))
+
+
+class _Opinion(NamedTuple):
+    """What the known types say of some of a reference dataset's own cells."""
+
+    cells: np.ndarray
+    # The likeliest of the types that each cell's label allows, and of all types.
+    allowed: np.ndarray
+    likeliest: np.ndarray
+    mislabelled: np.ndarray
+    novelty: np.ndarray
 
 
 def own_examples(project: Project) -> tuple[dict[str, np.ndarray], set[int]]:
@@ -59,22 +77,35 @@ def own_examples(project: Project) -> tuple[dict[str, np.ndarray], set[int]]:
 def known_types(project: Project, seed: int, progress: Progress) -> KnownTypes:
     tree, (examples, parents) = project.tree, own_examples(project)
     labelled = {name: project.labelled_nodes(name) for name in project.labels}
-    rests = {name: _rest(project, name) for name in examples}
-    known = _pooled(project, examples, rests)
-    # Datasets with finer parents go first, so that cells are left over at the finest one.
-    depth = {node: len(tree.path(node)) for node in parents}
+    sources = {name: _source(project, name, nodes) for name, nodes in examples.items()}
+    lenders = [name for name, nodes in labelled.items() if np.mean(nodes == NO_NODE) >= 0.5]
+    rests: dict[str, Source | None] = {}
+    if any(studies := [each for name, each in sources.items() if name not in lenders]):
+        without_lenders = _pooled(studies, examples)
+        rests = {name: _rest(project, name, without_lenders, seed) for name in lenders}
+
+    def current() -> KnownTypes:
+        each = (own and replace(own, rest=rests.get(name)) for name, own in sources.items())
+        return _pooled(list(each), examples)
+
+    known, depth = current(), {node: len(tree.path(node)) for node in parents}
     coarse = {
         name: set(np.unique(nodes[examples[name] == NO_NODE]).tolist()) & parents
         for name, nodes in labelled.items()
     }
-    order = sorted(
-        filter(coarse.get, coarse), key=lambda name: -max(map(depth.__getitem__, coarse[name]))
-    )
+    # Datasets with finer parents go first, so that cells are left over at the finest one.
+    order = sorted(labelled, key=lambda name: -max(map(depth.__getitem__, coarse[name]), default=0))
     for name, part in progress.split(order):
-        sorted_out = _sorted_out(project, name, known, coarse[name], seed, part)
-        if np.any(sorted_out != NO_NODE):
-            examples[name] = np.where(sorted_out == NO_NODE, examples[name], sorted_out)
-            known = _pooled(project, examples, rests)
+        elsewhere = [own.types for other, own in sources.items() if own and other != name]
+        shared = np.intersect1d(examples[name], np.concatenate([[], *elsewhere])).astype(int)
+        if not (coarse[name] or len(shared)):
+            continue
+        opinion, nodes = _opinion(project, name, known, seed, part), examples[name].copy()
+        _sort_out(tree, nodes, labelled[name], coarse[name], known, opinion)
+        _drop_mixed(nodes, shared, np.concatenate([[], *elsewhere]), opinion)
+        if np.any(nodes != examples[name]):
+            examples[name], sources[name] = nodes, _source(project, name, nodes)
+            known = current()
     return known
 
 
@@ -92,64 +123,91 @@ def allowed_types(tree: Tree, types: Sequence[int]) -> np.ndarray:
     return allowed
 
 
-def _pooled(
-    project: Project, examples: Mapping[str, np.ndarray], rests: Mapping[str, Profiles | None]
-) -> KnownTypes:
-    own = {name: np.unique(nodes[nodes != NO_NODE]) for name, nodes in examples.items()}
-    nodes = np.unique(np.concatenate(list(own.values())))
-    sources = []
-    for name in sorted(own, key=lambda name: -len(own[name])):
-        if len(own[name]):
-            types = np.searchsorted(own[name], examples[name])
-            types[examples[name] == NO_NODE] = -1
-            profiles = profiles_of(project.datasets[name].genes, project.embeddings[name], types)
-            sources.append(Source(profiles, np.searchsorted(nodes, own[name]), rests[name]))
-    return KnownTypes(nodes.tolist(), pooled(sources), examples)
-
-
-def _rest(project: Project, name: str) -> Profiles | None:
-    """The other cells of a sample in which a person has made a type of a few."""
-    embedding, unlabelled = project.embeddings[name], project.labelled_nodes(name) == NO_NODE
-    if unlabelled.mean() < 0.5:
+def _source(project: Project, name: str, nodes: np.ndarray) -> Source | None:
+    """The profiles of a dataset's cells by these nodes, which stand as its types."""
+    if not len(own := np.unique(nodes[nodes != NO_NODE])):
         return None
-    random, cells = np.random.default_rng(0), np.flatnonzero(unlabelled)
-    cells = random.permutation(cells)[:EXAMINED_CELLS]
-    clusters = np.full(len(unlabelled), -1)
-    clusters[cells] = k_means(embedding.latent[cells], int(len(cells) ** 0.5 / 2) + 1, random)
-    return profiles_of(project.datasets[name].genes, embedding, clusters)
+    types = np.where(nodes == NO_NODE, -1, own.searchsorted(nodes))
+    summary = project.embeddings[name].summary
+    return Source(profiles_of(project.datasets[name].genes, summary, types), own)
 
 
-def _sorted_out(
-    project: Project, name: str, known: KnownTypes, parents: set[int], seed: int, progress: Progress
-) -> np.ndarray:
-    """The types of cells labelled as one of `parents` that the types below it do not cover.
+def _pooled(sources: Sequence[Source | None], examples: Mapping[str, np.ndarray]) -> KnownTypes:
+    """The dataset with the most types sets the scale for the others."""
+    ordered = sorted(filter(None, sources), key=lambda own: (bool(own.rest), -len(own.types)))
+    profiles = pooled(ordered)
+    nodes, types = np.unique(profiles.types, return_inverse=True)
+    return KnownTypes(nodes.tolist(), replace(profiles, types=types), examples)
+
+
+def _rest(project: Project, name: str, known: KnownTypes, seed: int) -> Source | None:
+    """The other cells of a sample in which a person has made a type of a few."""
+    given = project.labelled_nodes(name)
+    opinion = _opinion(project, name, known, seed, SILENT, free=True)
+    familiar = (given[opinion.cells] == NO_NODE) & (opinion.novelty < 1)
+    nodes = np.full(len(given), NO_NODE)
+    nodes[opinion.cells[familiar]] = opinion.likeliest[familiar]
+    return _source(project, name, nodes)
+
+
+def _opinion(
+    project: Project,
+    name: str,
+    known: KnownTypes,
+    seed: int,
+    progress: Progress,
+    free: bool = False,
+) -> _Opinion:
+    """From summaries alone, so that a reference gives the same answers once its counts are gone.
+
+    If `free`, labels restrict no cell.
+    """
+    embedding, given = project.embeddings[name], project.labelled_nodes(name)
+    examined = even_sample(given, EXAMINED_CELLS, np.random.default_rng(seed))
+    panel = panel_for(known.profiles, project.datasets[name].genes, embedding.summary)
+    allowed, parts = allowed_types(project.tree, known.nodes) | free, []
+    for cells, _, prediction in predict_chunks(
+        None, embedding, panel, examined, seed, progress, lambda cells: allowed[given[cells]]
+    ):
+        within = prediction.probabilities * allowed[given[cells]]
+        best = (np.take(known.nodes, each.argmax(1)) for each in (within, prediction.probabilities))
+        parts.append((cells, *best, within.sum(axis=1) < MISLABELLED_BELOW, prediction.novelty))
+    return _Opinion(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _are_many(flags: np.ndarray) -> bool:
+    return flags.sum() >= max(FEWEST_UNCOVERED, SMALLEST_UNCOVERED_SHARE * len(flags))
+
+
+def _sort_out(
+    tree: Tree,
+    examples: np.ndarray,
+    given: np.ndarray,
+    parents: set[int],
+    known: KnownTypes,
+    opinion: _Opinion,
+) -> None:
+    """Makes examples of the cells of those `parents` that the types below them do not cover.
 
     Cells like none of those types become examples of the parent itself. The rest become examples
     of the type that they are like, or the parent would win them all by being from their dataset.
     """
-    dataset, embedding = project.datasets[name], project.embeddings[name]
-    nodes = project.labelled_nodes(name)
-    examined = even_sample(nodes, EXAMINED_CELLS, np.random.default_rng(seed))
-    panel = panel_for(known.profiles, dataset.genes, embedding.summary)
-    likeliest, (distance, novelty) = np.full(len(nodes), NO_NODE), np.zeros((2, len(nodes)))
-    allowed = allowed_types(project.tree, known.nodes)
-    # Summaries alone, so that a reference gives the same answers once its counts are gone.
-    for cells, sample, prediction in verdicts(
-        None, embedding, panel, examined, seed, progress, lambda lot: allowed[nodes[lot]]
-    ):
-        chances = np.where(allowed[nodes[cells]], prediction.chances, -1)
-        likeliest[cells] = np.take(known.nodes, chances.argmax(axis=1))
-        distance[cells] = prediction.clusters.distance[sample.clusters]
-        novelty[cells] = prediction.novelty
-    types = np.full(len(nodes), NO_NODE)
     for parent in parents:
-        members = examined[nodes[examined] == parent]
-        unlike = distance[members] > UNCOVERED_DISTANCE
+        own = given[opinion.cells] == parent
+        unlike = opinion.novelty[own] > UNCOVERED_NOVELTY
+        first, *others = set(tree.subtree(parent)).intersection(known.nodes)
+        if _are_many(unlike):
+            examples[opinion.cells[own]] = np.where(unlike, parent, opinion.allowed[own])
         # A person who gives a type one child means it to be more than that child.
-        first, *others = set(project.tree.subtree(parent)).intersection(known.nodes)
-        only_child = not others and project.tree[first].curated
-        if unlike.sum() >= max(FEWEST_UNCOVERED, SMALLEST_UNCOVERED_SHARE * len(members)):
-            types[members] = np.where(unlike, parent, likeliest[members])
-        elif only_child or np.median(novelty[members]) > UNRELATED_NOVELTY:
-            types[members] = parent
-    return types
+        elif not others and tree[first].curated:
+            examples[opinion.cells[own]] = parent
+
+
+def _drop_mixed(
+    examples: np.ndarray, shared: np.ndarray, elsewhere: np.ndarray, opinion: _Opinion
+) -> None:
+    """A label that holds two of the other datasets' types teaches neither, since they can."""
+    claimed = opinion.mislabelled & np.isin(opinion.likeliest, elsewhere)
+    for node in shared:
+        if _are_many(claimed[examples[opinion.cells] == node]):
+            examples[examples == node] = NO_NODE

@@ -66,7 +66,9 @@ def exported_size(project: Project, key: str, names: Collection[str]) -> float:
     if key == "reference":
         return saved_size(project, project.labels, with_counts=False)
     datasets = [project.datasets[name] for name in names]
-    each, per_cell = ON_DISK.get(key, (0, 0))
+    # A probability is mostly "0,".
+    sizes = ON_DISK | {"probabilities": (0, 100 + 2 * len(project.tree))}
+    each, per_cell = sizes.get(key, (0, 0))
     results = sum(each + per_cell * dataset.n_cells for dataset in datasets)
     return results + (1.9 * _n_counts(datasets) if key == "h5ad" else 0)
 

@@ -14,7 +14,7 @@ from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
 from hierapp.model.tree import NO_NODE
-from hierapp.science.classifying.paths import Calls, descend
+from hierapp.science.classification.paths import Calls, descend, joined
 from hierapp.science.expression import by_first_cell, even_sample, shared_genes
 from hierapp.science.latent.scplan.inputs import Training, chosen_genes
 from hierapp.science.latent.scplan.recipe import Recipe
@@ -89,7 +89,7 @@ def _trained_together(
                 calls.append(_calls(project, known, *verdicts, by_genes[name].novelty[rows]))
         joint[name] = np.concatenate(latents)
         if calls:
-            results[name] = Result(Calls(*map(np.concatenate, zip(*calls, strict=True))), joint)
+            results[name] = Result(joined(calls), joint)
     return results
 
 

@@ -48,3 +48,9 @@ def has_new_columns(project: Project, name: str) -> bool:
 
 def out_of_date(project: Project) -> list[str]:
     return [n for n in project.datasets if project.is_out_of_date(n) or has_new_columns(project, n)]
+
+
+def types_in(project: Project, name: str) -> set[int]:
+    """The nodes that a dataset's own labels are on, above or below. None can be ruled out."""
+    tree = project.tree
+    return {n for own in project.label_nodes(name) for n in (*tree.path(own), *tree.subtree(own))}

@@ -40,3 +40,11 @@ def nearest(
     short = found < 0
     squares, found = np.where(short, squares[:, :1], squares), np.where(short, found[:, :1], found)
     return np.sqrt(np.maximum(squares, 0)), found
+
+
+def cosine_neighbours(points: np.ndarray, k: int) -> np.ndarray:
+    """Each point's k nearest, itself included, among a few thousand points of length 1."""
+    import faiss
+
+    points = np.ascontiguousarray(points, dtype=np.float32)
+    return faiss.knn(points, points, k, faiss.METRIC_INNER_PRODUCT)[1]

@@ -10,6 +10,8 @@ from hierapp.science.expression import group_means
 
 T = TypeVar("T", float, np.ndarray)
 K_MEANS_ROUNDS = 8
+# Types differ plainly in a few genes, and batches a little in many.
+EXTREME_GENES = 8
 
 
 def principal_axes(rows: np.ndarray, n: int) -> np.ndarray:
@@ -39,6 +41,14 @@ def k_means(points: np.ndarray, k: int, random: np.random.Generator) -> np.ndarr
         used, clusters = np.unique(closest, return_inverse=True)
         centres = group_means(clusters, len(used), points)
     return clusters
+
+
+def largest_rms(rows: np.ndarray) -> np.ndarray:
+    """The root mean square of each row's few largest values, whatever their signs."""
+    n = min(EXTREME_GENES, rows.shape[1])
+    squares = np.square(rows)
+    squares.sort(axis=1)
+    return np.sqrt(squares[:, -n:].mean(axis=1))
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

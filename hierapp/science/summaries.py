@@ -12,7 +12,13 @@ from hierapp.model.counts import Counts
 from hierapp.model.parallel import in_parallel
 from hierapp.model.progress import Progress
 from hierapp.model.reference import Summary
-from hierapp.science.expression import even_sample, group_means, log_normalised, membership
+from hierapp.science.expression import (
+    COUNTS_PER_CELL,
+    even_sample,
+    group_means,
+    log_normalised,
+    membership,
+)
 from hierapp.science.moments import Moments
 from hierapp.science.structure import principal_axes
 from hierapp.science.variable_genes import variable_genes
@@ -56,15 +62,41 @@ def reconstructed(summary: Summary, cells: np.ndarray, genes: np.ndarray) -> np.
     return np.maximum(summary.means[:, genes][summary.groups[cells]] + varying, 0)
 
 
+def group_shares(summary: Summary, codes: np.ndarray, n_sets: int) -> np.ndarray:
+    """Sets x groups: the share of each set of cells that is in each of the summary's groups."""
+    members = membership(codes, n_sets)
+    shared = (members @ membership(summary.groups, len(summary.means)).T).toarray()
+    return shared / members.sum(axis=1)[:, None]
+
+
+def mean_expression(summary: Summary, codes: np.ndarray, n_sets: int) -> np.ndarray:
+    """Sets x genes, for any sets of cells. A gene that is off can be a little below 0."""
+    varying = group_means(codes, n_sets, summary.scores) @ summary.loadings
+    return sparse.csr_array(group_shares(summary, codes, n_sets)) @ summary.means + varying
+
+
+def group_depths(summary: Summary) -> np.ndarray:
+    """Each group's counts per cell. Where a rare gene is seen at all, it has one count."""
+    depths = np.ones(len(summary.means))
+    for group, (means, variances) in enumerate(zip(summary.means, summary.variances, strict=True)):
+        if (seen := means > 0).any():
+            where_seen = means[seen] + variances[seen] / means[seen]
+            rare = means[seen] <= np.median(means[seen])
+            depths[group] = COUNTS_PER_CELL / np.expm1(np.median(where_seen[rare]))
+    return depths
+
+
+def typical_depth(summary: Summary) -> float:
+    return float(np.median(group_depths(summary)[summary.groups]))
+
+
 def means_and_variances(
     summary: Summary, codes: np.ndarray, n_sets: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Sets x genes, for any sets of cells. A negative code is in none."""
-    members = membership(codes, n_sets)
-    mixture = (members @ membership(summary.groups, len(summary.means)).T).toarray()
-    mixture /= members.sum(axis=1)[:, None]
+    mixture = group_shares(summary, codes, n_sets)
     of_groups = mixture @ summary.means
-    means = of_groups + group_means(codes, n_sets, summary.scores) @ summary.loadings
+    means = mean_expression(summary, codes, n_sets)
     # Cells drawn from several of the summary's groups vary between those, as well as within.
     between = mixture @ np.square(summary.means) - np.square(of_groups)
     return np.maximum(means, 0), mixture @ summary.variances + np.maximum(between, 0)

@@ -159,3 +159,14 @@ def test_a_full_disk_is_found_before_any_training(folder, tmp_path, monkeypatch,
     assert run("build", folder / "broad.h5ad", "--labels", "cell_type", "-o", output) == 1
     assert "Free some space" in capsys.readouterr().err
     assert not output.exists()
+
+
+def test_types_are_ruled_out_by_name_and_a_wrong_name_is_refused(folder, tmp_path, capsys):
+    words = "annotate", folder / "grown.hier", folder / "query.h5ad", "--csv", tmp_path / "a.csv"
+    assert run(*words, "--rule-out", "b  CELL", "--rule-out", "CD4 T") == 0
+    assert "Ruled out: " in capsys.readouterr().out
+    given = {row["best_leaf"] for row in rows(tmp_path / "a.csv")}
+    assert "CD8 T" in given
+    assert not given & {"Naive B", "Memory B", "CD4 T"}
+    assert run(*words, "--rule-out", "CD4T") == 1
+    assert 'Did you mean "CD4 T"' in capsys.readouterr().err

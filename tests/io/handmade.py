@@ -12,6 +12,7 @@ from hierapp.model.annotation import Annotation, NovelGroup
 from hierapp.model.categories import Categories
 from hierapp.model.counts import Counts
 from hierapp.model.dataset import Dataset
+from hierapp.model.probabilities import Probabilities, thinned
 from hierapp.model.project import Event, Project, WayBack
 from hierapp.model.reference import Embedding, Matches, Reference, Summary
 from hierapp.model.settings import AnnotateSettings, BuildSettings
@@ -51,11 +52,13 @@ def handmade():
         paths=np.array([[0, 1, 2], [0, 1, 3], [0, 4, -1]], np.int32)[kinds],
         chances=np.array([[1, 1, 0.9], [1, 0.9, 0.4], [1, 0.7, 0]], np.float32)[kinds],
         confidence=np.array([0.9, 0.4, 0.7], np.float32)[kinds],
+        confidence_if_known=np.array([0.9, 0.4, 0.8], np.float32)[kinds],
         novelty=np.array([0.25, 0.5, 3], np.float32)[kinds],
         groups=np.array([-1, -1, 0], np.int32)[kinds],
         novel_groups=(NovelGroup(4, ("GENE7", "GENE3")),),
         settings=AnnotateSettings(),
         basis=project.basis,
+        probabilities=Probabilities.of((2, 3, 4), thinned(np.eye(3)[kinds])),
     )
     return replace(project, annotations={SAMPLE: annotation})
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from hierapp.gui.selftest import formats
 from hierapp.io import bundle
-from hierapp.io.bundle.database import FORMAT_VERSION
+from hierapp.io.bundle.migrations import FORMAT_VERSION
 from hierapp.io.exports.cell_table import write_cell_table
 from hierapp.io.exports.handover import handed_over
 from hierapp.io.reading import survey

@@ -178,7 +178,7 @@ def test_the_queue_has_each_kind_of_doubt_and_lets_each_stand(project):
     elsewhere = np.full(200, NO_NODE)
     elsewhere[truly(project, "fine", "NK cell")[:10]] = cd8
     refined = edits.remove_cells(project, {"sample": np.arange(40)}).annotations["sample"]
-    refined = replace(refined, mislabelled_as=elsewhere, novel_groups=())
+    refined = replace(refined, mislabelled_as=elsewhere, novelty=np.zeros(200))
     troubled = replace(project, tree=tree, annotations={**project.annotations, "fine": refined})
     troubled = edits.add(misplaced(troubled, "Dendritic cell", "Lymphoid"), ROOT, "Empty")
 

@@ -14,17 +14,19 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QFrame, QHBoxLayout, QVBox
 from hierapp.gui.actions import Action, popup
 from hierapp.gui.datasets import commands
 from hierapp.gui.datasets.removal import removal_actions
+from hierapp.gui.datasets.ruling_out import ruling_out_action
 from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted, tooltip
 from hierapp.gui.tree.cards import dataset_letters
 from hierapp.gui.widgets import ElidedLabel, PlainLabel, push_button, tool_button
+from hierapp.io.exports.results import caveats
 from hierapp.model import roles
 from hierapp.model.annotation import Fit, Status
 from hierapp.model.columns import choose_columns
 from hierapp.model.dataset import Dataset
 from hierapp.model.project import Project
 
-FIT_ROLES = {Fit.GOOD: "good", Fit.PARTIAL: "warning", Fit.NONE: "error"}
+FIT_ROLES = {Fit.GOOD: "good", Fit.PARTIAL: "warning", Fit.NONE: "error", Fit.POOR_INPUT: "error"}
 COLUMNS = (
     ("Labels", "label_column", "The column that holds each cell's type"),
     ("Batch", "batch_column", "The column that tells samples, donors or runs apart"),
@@ -145,6 +147,7 @@ class Card(QFrame):
         ]
         return [
             *(self._asking(job) for job in jobs if name in job.candidates(project)),
+            ruling_out_action(session, window, name),
             None,
             *(views if name in project.embeddings else []),
             None,
@@ -199,7 +202,7 @@ def _notes(project: Project, dataset: Dataset) -> list[str]:
         notes.append(f"It has {embedding.genes_found:.0%} of the reference's genes.")
     if annotation := project.annotations.get(dataset.name):
         shares = [f"{np.mean(annotation.status == s):.1%} {s.name.lower()}" for s in Status]
-        notes.append(", ".join(shares) + ".")
+        notes += [", ".join(shares) + ".", *caveats(project, dataset.name)]
     if dataset.not_types:
         notes.append(f"Not taken for types: {', '.join(dataset.not_types)}.")
     return [*notes, *dataset.notes]

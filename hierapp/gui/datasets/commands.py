@@ -148,8 +148,7 @@ def _warn_of_misfits(session: Session, names: list[str]) -> None:
     project = session.project
     for name in names:
         annotation = project.annotations.get(name)
-        if annotation and annotation.fit == Fit.NONE and not project.is_out_of_date(name):
-            session.report(
-                f"{name} {annotation.fit.verdict}: most of its cells are like none in it. "
-                "Check that it is the same tissue, or use another reference."
-            )
+        if not annotation or project.is_out_of_date(name):
+            continue
+        if annotation.fit in (Fit.NONE, Fit.POOR_INPUT):
+            session.report(f"{name} {annotation.fit.verdict}. {annotation.fit.advice}")

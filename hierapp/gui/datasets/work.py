@@ -8,6 +8,7 @@ from typing import Any
 
 from hierapp.model import roles
 from hierapp.model.dataset import Dataset
+from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
 
@@ -36,11 +37,13 @@ def refusals(project: Project, *, extending: bool = False) -> dict[str, str]:
     unplaced = [dataset for n, dataset in project.datasets.items() if n not in project.embeddings]
     if not (reference and unplaced):
         return {}
+    from hierapp.jobs.annotate import why_not_annotated
     from hierapp.jobs.embedding import why_unmappable
 
     def why(dataset: Dataset) -> str:
-        labels = dataset.columns.get(dataset.label_column or "") if extending else None
-        return why_unmappable(reference, dataset, labels)
+        if not extending:
+            return why_not_annotated(project, dataset)
+        return why_unmappable(reference, dataset, dataset.columns.get(dataset.label_column or ""))
 
     return {dataset.name: reason for dataset in unplaced if (reason := why(dataset))}
 
@@ -64,10 +67,20 @@ def update(names: Collection[str], project: Project, progress: Progress) -> Proj
         alike = [name for name, old in stale.items() if old.settings == kept]
         project = annotate(project, alike, kept, part)
     fresh = {
-        name: replace(project.annotations[name], novel_above=old.novel_above)
+        name: project.annotations[name].with_novel_above(old.novel_above)
         for name, old in stale.items()
     }
     return replace(project, annotations={**project.annotations, **fresh}) if fresh else project
+
+
+def rule_out(name: str, nodes: Collection[int], project: Project, progress: Progress) -> Project:
+    import hierapp.jobs.annotate
+
+    if (old := project.annotations.get(name)) is None:
+        raise UserError(f"{name} has no results any more. Annotate it, then rule types out.")
+    done = hierapp.jobs.annotate.annotate(project, [name], old.settings, progress, ruled_out=nodes)
+    fresh = done.annotations[name].with_novel_above(old.novel_above)
+    return replace(done, annotations={**done.annotations, name: fresh})
 
 
 def remove_sample(name: str, sample: str, project: Project, progress: Progress) -> Project:

@@ -82,7 +82,7 @@ class Scene:
         name, cell = self.cloud.cell(point)
         annotation = self.project.annotations.get(name)
         if annotation and annotation.status[cell] == Status.NOVEL:
-            return {name: novel_cells(self.project, name, annotation.groups[cell])}
+            return {name: novel_cells(self.project, name, annotation.cell_groups[cell])}
         return {name: np.array([cell])}
 
     def describe(self, point: int) -> str:

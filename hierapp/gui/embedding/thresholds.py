@@ -55,7 +55,7 @@ THRESHOLDS = (
         Status.NOVEL,
         (0, 3),
         lambda annotation: annotation.novel_above,
-        lambda annotation, value: replace(annotation, novel_above=value),
+        Annotation.with_novel_above,
     ),
 )
 

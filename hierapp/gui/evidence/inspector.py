@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from math import isnan
+from typing import Any
 
 from PySide6.QtWidgets import QScrollArea
 
 from hierapp.gui.actions import Action
-from hierapp.gui.evidence import pages
+from hierapp.gui.evidence import pages, reasons
 from hierapp.gui.evidence.differences import Differences
 from hierapp.gui.evidence.facts import Facts
 from hierapp.gui.evidence.panel import LivePanel
 from hierapp.gui.evidence.violins import Violins
 from hierapp.gui.session import Session
+from hierapp.jobs.explain import Explanation, explain, explainable
 from hierapp.jobs.markers import Marker, node_markers, part_markers, why_no_genes
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
@@ -30,6 +32,7 @@ class Inspector(LivePanel):
         super().__init__(session, self._scroll, "magnify")
         self.caption.hide()
         self.markers: list[Marker] = []
+        self._pending: list[tuple[Callable[[Progress], Any], Callable[[Any], None]]] = []
         session.selection_changed.connect(self.outdate)
 
     def outdate(self) -> None:
@@ -39,9 +42,12 @@ class Inspector(LivePanel):
 
     def refresh(self) -> None:
         project, selection = self.session.project, self.session.selection
-        page, self.markers = Facts(), []
+        page, self.markers, self._pending = Facts(), [], []
         if selection.cells:
             pages.describe_cells(page, self.session)
+            reasons.describe_probabilities(page, self.session)
+            if explainable(project, selection.cells):
+                self._add_reasons(page)
             if selection.n_cells >= FEWEST_FOR_MARKERS:
                 find = partial(part_markers, project, [selection.cells], MARKERS_SHOWN)
                 self._add_markers(page, "the other cells", lambda progress: find(progress)[0])
@@ -65,6 +71,7 @@ class Inspector(LivePanel):
         self._scroll.setWidget(page)
         self._scroll.setEnabled(True)
         self.placeholder.show_content()
+        self._calculate_next()
 
     def show_progress(self) -> None:
         """The rest of the page is there to read while the markers are found."""
@@ -91,7 +98,30 @@ class Inspector(LivePanel):
                 click = partial(self._show_gene, marker.gene)
                 rows.row(marker.name, figure, marker.effect / markers[0].effect, None, tip, click)
 
-        self.calculate(work, show)
+        # They are quick, so they go first.
+        self._pending.insert(0, (work, show))
+
+    def _add_reasons(self, page: Facts) -> None:
+        page.column.addWidget(rows := Facts(margin=0))
+        waiting = rows.sentence("Finding the genes for and against…", "muted")
+
+        def show(found: Explanation) -> None:
+            waiting.hide()
+            reasons.describe_genes(rows, self.session, found, self._show_gene)
+
+        work = partial(explain, self.session.project, self.session.selection.cells)
+        self._pending.append((work, show))
+
+    def _calculate_next(self) -> None:
+        if not self._pending:
+            return
+        work, show = self._pending.pop(0)
+
+        def done(result: Any) -> None:
+            show(result)
+            self._calculate_next()
+
+        self.calculate(work, done)
 
     def _show_gene(self, gene: str) -> None:
         if violins := self.open_panel(Violins):

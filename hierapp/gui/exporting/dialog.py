@@ -27,6 +27,8 @@ from hierapp.model.roles import in_reference, out_of_date
 
 KEYS = list(FORMATS)
 TICKED = Qt.CheckState.Checked
+# Labels alone will not do for these.
+NEED_RESULTS = ("report", "probabilities")
 REFUSED = "Cannot be annotated"
 
 
@@ -94,7 +96,7 @@ class ExportDialog(QDialog):
         self.obstacle.setVisible(not possible)
         self.datasets.setVisible(possible and kind.scope is not Scope.REFERENCE)
         samples = [name for name in project.datasets if name not in in_reference(project)]
-        ticked = samples if self.key == "report" and samples else usual_datasets(project)
+        ticked = samples if self.key in NEED_RESULTS and samples else usual_datasets(project)
         with QSignalBlocker(self.datasets):
             for name, row in self._rows.items():
                 refusal = self._refusals.get(name, "")
@@ -117,7 +119,7 @@ class ExportDialog(QDialog):
 def needs_annotating(project: Project, key: str, name: str) -> bool:
     if name in out_of_date(project):
         return True
-    return name not in project.annotations and (name not in project.labels or key == "report")
+    return name not in project.annotations and (name not in project.labels or key in NEED_RESULTS)
 
 
 def _state(project: Project, key: str, name: str) -> str:

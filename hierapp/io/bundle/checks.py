@@ -13,6 +13,7 @@ from hierapp.model.annotation import NO_GROUP, Annotation
 from hierapp.model.block import Block
 from hierapp.model.categories import MISSING, Categories
 from hierapp.model.dataset import Dataset
+from hierapp.model.probabilities import Probabilities
 from hierapp.model.project import Project
 from hierapp.model.reference import Embedding
 from hierapp.model.tree import ROOT, Label, Tree
@@ -105,7 +106,8 @@ def _embedding_fits(embedding: Embedding, dataset: Dataset) -> bool:
 
 def _annotation_fits(annotation: Annotation, dataset: Dataset) -> bool:
     paths, n_cells = annotation.paths, dataset.n_cells
-    scores = (annotation.confidence, annotation.novelty, annotation.mislabelled_as)
+    confidences = annotation.confidence, annotation.confidence_if_known
+    scores = (*confidences, annotation.novelty, annotation.mislabelled_as)
     joint = (annotation.joint_latent or {}).values()
     return (
         paths.ndim == 2
@@ -115,6 +117,18 @@ def _annotation_fits(annotation: Annotation, dataset: Dataset) -> bool:
         and len({latent.shape[1:] for latent in joint}) <= 1
         and all(latent.ndim == 2 and latent.shape[1] >= 2 for latent in joint)
         and _are_codes(annotation.groups, n_cells, NO_GROUP, len(annotation.novel_groups))
+        and (not annotation.probabilities or _probabilities_fit(annotation.probabilities, n_cells))
+    )
+
+
+def _probabilities_fit(stored: Probabilities, n_cells: int) -> bool:
+    starts, n_values = stored.row_starts, stored.values.size
+    return (
+        _are_codes(starts, n_cells + 1, 0, n_values + 1)
+        and (starts[0], starts[-1]) == (0, n_values)
+        and not np.any(starts[1:] < starts[:-1])
+        and _are_codes(stored.columns, n_values, 0, len(stored.types))
+        and (stored.values.ndim, stored.values.dtype) == (1, np.float32)
     )
 
 

@@ -99,7 +99,7 @@ class Decoder:
             require(len(expect(pair, list)) == 2)
             key = self.decode(pair[0], hints[0], place)
             value = decode(pair[1], hints[1], (*place, str(key)))
-            if value is not None or pair[1] is None:
+            if value is not None or NoneType in get_args(hints[1]):
                 mapping[key] = value
         return mapping
 

@@ -14,13 +14,13 @@ from hierapp import __version__
 from hierapp.io import writing
 from hierapp.io.bundle.chunks import CHUNK_BYTES, Chunk, name_of
 from hierapp.io.bundle.codec import Malformed, require
+from hierapp.io.bundle.migrations import FORMAT_VERSION
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 
 T = TypeVar("T")
 
 APPLICATION_ID = int.from_bytes(b"hier")
-FORMAT_VERSION = 1
 MAX_MANIFEST_BYTES = 2**26
 # What does not compress grows a little.
 MAX_CHUNK_BYTES = CHUNK_BYTES + 2**16
@@ -57,6 +57,9 @@ class Database:
         """The manifest's checksum, which differs for any two projects."""
         return self._one("SELECT checksum FROM project", str)
 
+    def format_version(self) -> int:
+        return self._one("PRAGMA user_version", int)
+
     def manifest(self) -> bytes:
         within = "SELECT manifest FROM project WHERE length(manifest) <= ?"
         manifest = self._one(within, bytes, MAX_MANIFEST_BYTES)
@@ -81,6 +84,7 @@ class Database:
         writing.require_space([(self.path, needed + len(manifest))])
         # The manifest goes first, so that a copy which was cut short still has the tree.
         self._run("DELETE FROM project")
+        self._run(f"PRAGMA user_version = {FORMAT_VERSION}")
         row = (__version__, name_of(manifest), manifest)
         self._run("INSERT INTO project VALUES (?, ?, ?)", row)
         for name in dropped:
@@ -95,7 +99,7 @@ class Database:
             raise _not_a_project(self.path)
         # With only plain tables, no query can run anything that the file brought with it.
         schema = dict(self._run("SELECT name, sql FROM sqlite_master WHERE sql NOT NULL LIMIT 99"))
-        if (version := self._one("PRAGMA user_version", int)) > FORMAT_VERSION:
+        if (version := self.format_version()) > FORMAT_VERSION:
             writer = "a newer hierapp"
             if schema.get("project") == SCHEMA[0]:
                 writer = f"hierapp {self._one('SELECT software FROM project', str):.20}"
@@ -147,7 +151,7 @@ def creating(path: Path, mode: int | None = None) -> Iterator[Database]:
             connection.executescript(
                 "PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = OFF;"
                 f"PRAGMA synchronous = OFF; BEGIN; PRAGMA application_id = {APPLICATION_ID};"
-                f"PRAGMA user_version = {FORMAT_VERSION}; {';'.join(SCHEMA)}"
+                f"{';'.join(SCHEMA)}"
             )
             yield Database(connection, path)
             connection.execute("COMMIT")

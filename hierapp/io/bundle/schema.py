@@ -11,6 +11,7 @@ from hierapp.model.block import Block
 from hierapp.model.categories import Categories
 from hierapp.model.counts import Counts
 from hierapp.model.dataset import Dataset
+from hierapp.model.probabilities import Probabilities
 from hierapp.model.project import Event, Project, WayBack
 from hierapp.model.reference import (
     AtlasLatent,
@@ -64,9 +65,11 @@ RECORDS: dict[type, Record] = {
     Columns: Record("Columns", "labels batches"),
     Annotation: Record(
         "Annotation",
-        "paths chances confidence novelty groups novel_groups settings basis mislabelled_as "
-        "novel_above software joint_latent",
+        "paths chances confidence confidence_if_known novelty groups novel_groups settings basis "
+        "mislabelled_as novel_above software joint_latent probabilities ruled_out missing_markers "
+        "counts_per_cell",
     ),
+    Probabilities: Record("Probabilities", "types row_starts columns values"),
     NovelGroup: Record("NovelGroup", "nearest_node genes"),
     AnnotateSettings: Record(
         "AnnotateSettings", "seed method min_chance distance_rejection reconstruction_rejection"

@@ -12,6 +12,7 @@ from hierapp.io.bundle.awaited import Awaited
 from hierapp.io.bundle.chunks import Chunk, Pointer
 from hierapp.io.bundle.codec import Malformed, Place, expect
 from hierapp.io.bundle.database import MAX_MANIFEST_BYTES, Database
+from hierapp.io.bundle.migrations import migrate
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
@@ -89,7 +90,9 @@ class Unpacker:
     def project(self) -> tuple[Project, list[Place]]:
         """All that is whole, and the places of what is not."""
         decoder = codec.Decoder(self._fetch)
-        return decoder.decode(document_of(self.database).get("project"), Project), decoder.lost
+        stored = document_of(self.database).get("project")
+        migrate(stored, self.database.format_version())
+        return decoder.decode(stored, Project), decoder.lost
 
     def _fetch(self, pointer: Pointer, kind: type, place: Place) -> Any:
         self._memory_used += chunks.memory_needed(pointer, kind)

@@ -42,6 +42,12 @@ FORMATS = {
         ".csv",
         Scope.TOGETHER,
     ),
+    "probabilities": Format(
+        "Probabilities",
+        "A row for each cell, with its probability of every type and of being none of them.",
+        ".csv",
+        Scope.TOGETHER,
+    ),
     "counts": Format(
         "Cell counts", "How many cells of each type each sample has.", ".csv", Scope.TOGETHER
     ),

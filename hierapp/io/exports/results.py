@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from hierapp.model.annotation import NO_GROUP, Annotation, Status
+from hierapp.model.annotation import Annotation, Status
 from hierapp.model.categories import MISSING, Categories
 from hierapp.model.dataset import Dataset
 from hierapp.model.errors import UserError
@@ -15,6 +15,7 @@ from hierapp.model.tree import ROOT, Tree
 
 BETWEEN_LINEAGES = "Ambiguous between lineages"
 NOT_IN_REFERENCE = "Not in reference"
+MOST_NAMED = 30
 
 
 def usual_datasets(project: Project) -> list[str]:
@@ -52,7 +53,7 @@ def cell_columns(project: Project, name: str) -> dict[str, Categories | np.ndarr
             "best_leaf": _looked_up(names, annotation.best_leaf),
             "confidence": annotation.confidence,
             "novelty": annotation.novelty,
-            "novel_group": _looked_up(groups, novel_groups(annotation)),
+            "novel_group": _looked_up(groups, annotation.cell_groups),
         }
         if annotation.mislabelled_as is not None:
             columns["looks_more_like"] = _looked_up(names, annotation.mislabelled_as)
@@ -61,6 +62,24 @@ def cell_columns(project: Project, name: str) -> dict[str, Categories | np.ndarr
     for title, level in levels(tree).items():
         columns[title] = _looked_up({node: names[above] for node, above in level.items()}, nodes)
     return columns
+
+
+def caveats(project: Project, name: str) -> list[str]:
+    """What else a reader of a sample's results must know, a sentence each."""
+    tree, annotation = project.tree, project.annotations[name]
+    found = []
+    if ruled_out := [tree[node].name for node in annotation.ruled_out if node in tree]:
+        found.append(f"Ruled out: {', '.join(ruled_out)}.")
+    missing = [
+        f"{tree[node].name} ({', '.join(annotation.missing_markers[node])})"
+        for node in tree.subtree()
+        if node in annotation.missing_markers
+    ]
+    if missing:
+        more = f"; and {len(missing) - MOST_NAMED} more" * (len(missing) > MOST_NAMED)
+        listed = "; ".join(missing[:MOST_NAMED]) + more
+        found.append(f"The file lacks the chief markers of these types: {listed}.")
+    return found
 
 
 def levels(tree: Tree) -> dict[str, dict[int, int]]:
@@ -77,11 +96,6 @@ def levels(tree: Tree) -> dict[str, dict[int, int]]:
         }
         for depth in range(1, max(map(len, paths.values()), default=1))
     }
-
-
-def novel_groups(annotation: Annotation) -> np.ndarray:
-    """Each cell's group, if it is novel by the present threshold."""
-    return np.where(annotation.status == Status.NOVEL, annotation.groups, NO_GROUP)
 
 
 def group_name(group: int) -> str:

@@ -67,10 +67,10 @@ def novel_groups(project: Project) -> Iterator[Doubt]:
     # After a rebuild, a sample's cells are nowhere until it is updated.
     for name in filter(project.embeddings.__contains__, project.annotations):
         annotation = project.annotations[name]
-        for index, group in enumerate(annotation.novel_groups):
-            cells = edits.novel_cells(project, name, index)
+        for index in np.flatnonzero(np.bincount(annotation.cell_groups + 1)[1:]).tolist():
+            group, cells = annotation.novel_groups[index], edits.novel_cells(project, name, index)
             labels = project.labels.get(name)
-            if not len(cells) or (labels and np.mean(labels.codes[cells] != MISSING) > 0.5):
+            if labels and np.mean(labels.codes[cells] != MISSING) > 0.5:
                 continue
             nearest = group.nearest_node if group.nearest_node in tree else ROOT
             genes = f" High in {', '.join(group.genes[:4])}." if group.genes else ""

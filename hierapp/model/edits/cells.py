@@ -75,7 +75,7 @@ def name_types(project: Project, parts: Sequence[tuple[str, Cells]], parent: int
 
 def novel_cells(project: Project, name: str, group: int) -> np.ndarray:
     annotation = project.annotations[name]
-    return np.flatnonzero((annotation.groups == group) & (annotation.status == Status.NOVEL))
+    return np.flatnonzero((annotation.cell_groups == group) & (annotation.status == Status.NOVEL))
 
 
 def with_labels(project: Project, name: str, labels: Categories | None) -> Project:

@@ -97,6 +97,8 @@ def _smaller_annotation(annotation: Annotation, kept: np.ndarray) -> Annotation:
         paths=annotation.paths[kept],
         chances=annotation.chances[kept],
         confidence=annotation.confidence[kept],
+        confidence_if_known=annotation.confidence_if_known[kept],
+        probabilities=annotation.probabilities and annotation.probabilities.take(kept),
         novelty=annotation.novelty[kept],
         groups=renumbered.astype(groups.dtype),
         novel_groups=tuple(annotation.novel_groups[group] for group in used),

@@ -45,7 +45,7 @@ class Scvi(nn.Module):
             shares, strengths = weights["gene_shares"], np.square(weights["read"]).sum(axis=1)
             self.share_of_counts = float(shares[genes].sum() / shares.sum())
             # As with dropout, the genes that are present speak up for the missing.
-            self.gain = float(strengths.sum() / strengths[genes].sum())
+            self.gain = float(strengths.sum() / strengths[genes].sum()) if len(genes) else 1.0
             weights = {
                 name: weight.take(genes, GENE_AXES[name]) if name in GENE_AXES else weight
                 for name, weight in weights.items()

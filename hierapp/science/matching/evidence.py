@@ -9,7 +9,7 @@ import numpy as np
 
 from hierapp.model.progress import Progress
 from hierapp.model.tree import ROOT, Evidence, Label, Node, Tree
-from hierapp.science.classifying.paths import below
+from hierapp.science.classification.paths import below
 from hierapp.science.matching.placement import Options, without
 from hierapp.science.matching.relations import Overlaps, Relations, relations_of
 

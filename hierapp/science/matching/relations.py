@@ -14,7 +14,7 @@ UNEXPLAINED = 0.55
 # What a share is worth when nothing comes back the other way.
 ABSENT = 0.3
 # Two labels are one type if each takes this share of the other's.
-SAME_FROM = 0.58
+SAME_FROM = 0.55
 # The share of its due that a subtype must find within its parent, and to outweigh looking novel.
 PRESENT_FROM, CONFIRMED_FROM = 0.25, 0.5
 # A label that looks novel needs this share besides, which stray cells could give it.

@@ -16,6 +16,7 @@ from hierapp.model.reference import Matches
 from hierapp.model.settings import AnnotateSettings, BuildSettings
 from hierapp.model.tree import Label
 from hierapp.science.simulation import TRUTH
+from tests.simulated import node
 
 
 @pytest.fixture
@@ -198,3 +199,20 @@ def test_a_refused_sample_is_not_ticked_and_stops_no_other(window, session, draw
     ANNOTATE.ask(session, window, ["Bad"])
     dialog = QApplication.activeModalWidget()
     assert (dialog.refusal.text(), dialog.go.isEnabled()) == (refusal, False)
+
+
+def test_a_type_is_ruled_out_from_the_card_and_undone(window, cards, session, settle, press, qtbot):
+    nk = node(session.project, "NK cell")
+    press(cards[SAMPLE], "More")
+    menu = next(menu for menu in window.findChildren(QMenu) if menu.isVisible())
+    next(action for action in menu.actions() if action.text() == "Rule out types…").trigger()
+    menu.close()
+    types = QApplication.activeModalWidget().types
+    types.setCurrentItem(*types.findItems("NK cell", Qt.MatchFlag.MatchRecursive))
+    qtbot.keyClick(types, Qt.Key.Key_Space)
+    press(window, "Annotate again")
+    settle()
+    annotation = session.project.annotations[SAMPLE]
+    assert (annotation.ruled_out, nk in annotation.best_leaf) == ((nk,), False)
+    session.undo_stack.undo()
+    assert nk in session.project.annotations[SAMPLE].best_leaf

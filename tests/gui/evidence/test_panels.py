@@ -14,6 +14,8 @@ from hierapp.gui.evidence.facts import Row
 from hierapp.gui.session import Selection
 from hierapp.gui.widgets import EmptyState
 from hierapp.io import bundle
+from hierapp.jobs.example import SAMPLE
+from hierapp.jobs.explain import explain
 from hierapp.model import edits
 from hierapp.model.project import Project
 from hierapp.model.reference import Matches
@@ -261,3 +263,18 @@ def test_a_child_of_the_root_has_no_share_in_its_parent(session, show):
     facts = {row.words for row in show("Inspector").findChildren(Row)}
     assert "Support" in facts
     assert "Its cells in the parent" not in facts
+
+
+def test_the_inspector_says_why_a_cell_has_its_type(session, show, annotated):
+    session.reset(annotated)
+    cell = {SAMPLE: truly(annotated, SAMPLE, "CD8 T")[:1]}
+    session.select(Selection(cells=cell))
+    inspector = show("Inspector")
+    facts = {row.words: row.figure for row in inspector.findChildren(Row)}
+    assert facts["CD8 T"] == "over 99%"
+    assert {facts[gene.name] for gene in explain(annotated, cell).genes_for} <= {
+        "present",
+        "absent",
+    }
+    headings = {label.text() for label in inspector.findChildren(QLabel)}
+    assert {'Genes for "CD8 T"', 'Genes against it, for "CD4 T"'} <= headings

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from hierapp.io import bundle
+from hierapp.io.bundle.migrations import FORMAT_VERSION
 from hierapp.io.exports.cell_table import write_cell_table
 from hierapp.io.recovery import Recovery
 from hierapp.model.doubts import doubts
@@ -16,7 +17,7 @@ from tests.io.handmade import contents
 from tests.io.make_files import BUNDLES
 from tests.simulated import annotating, called, lineage, truth
 
-pytestmark = pytest.mark.parametrize("version", [1])
+pytestmark = pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 
 
 @pytest.fixture

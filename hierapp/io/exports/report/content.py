@@ -21,7 +21,12 @@ from hierapp.model.tree import ROOT
 
 RESEARCH_ONLY = "For research use only. Not for use in diagnostic procedures."
 INK, MUTED = "#1b1e23", "#5c636e"
-VERDICT_COLOURS = {Fit.GOOD: "#e3f3ea", Fit.PARTIAL: "#fcf1d6", Fit.NONE: "#fbe1df"}
+VERDICT_COLOURS = {
+    Fit.GOOD: "#e3f3ea",
+    Fit.PARTIAL: "#fcf1d6",
+    Fit.NONE: "#fbe1df",
+    Fit.POOR_INPUT: "#fbe1df",
+}
 STATUS_TITLES = ("Assigned", "Ambiguous", results.NOT_IN_REFERENCE)
 MOST_BATCHES = 60
 STYLE = f"""
@@ -56,8 +61,8 @@ def _fit(project: Project, name: str, annotation: Annotation) -> str:
     verdict = (
         f'<table width="100%"><tr><td bgcolor="{VERDICT_COLOURS[annotation.fit]}" '
         f'class="bare" style="padding: 8px; font-size: 12px"><b>This sample '
-        f"{annotation.fit.verdict}.</b>{genes}</td></tr></table>"
-    )
+        f"{annotation.fit.verdict}.</b> {annotation.fit.advice}{genes}</td></tr></table>"
+    ) + "".join(_note(escape(text)) for text in results.caveats(project, name))
     samples = results.samples(project.datasets[name])
     sizes = np.zeros((len(samples.values), len(Status)), int)
     np.add.at(sizes, (samples.codes, annotation.status), 1)
@@ -137,7 +142,7 @@ def _composition(project: Project, name: str, annotation: Annotation) -> str:
 
 
 def _novel_groups(project: Project, annotation: Annotation) -> str:
-    members = results.novel_groups(annotation)
+    members = annotation.cell_groups
     sizes = np.bincount(members[members >= 0], minlength=len(annotation.novel_groups))
     rows = [
         [

@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse
 
 from hierapp.model.progress import Progress
-from hierapp.science.classifying.correction import say_of
 from hierapp.science.expression import log_normalised, membership
 from hierapp.science.moments import Moments
 from hierapp.science.neighbours import nearest
@@ -91,7 +90,9 @@ def standardisation(
     examples = membership(np.where(training.typed, likeliest, -1), n_types)
     sizes = np.zeros((training.n_batches, n_types))
     np.add.at(sizes, (batches, likeliest), trust)
-    say = np.stack([say_of(row) * row.any() for row in sizes])
+    # A handful of cells may all be mistakes.
+    say = sizes / (sizes + 10) * np.sqrt(sizes)
+    say = (say / (say.sum(axis=1, keepdims=True) + 1e-12)).astype(np.float32)
     weights = (trust * (say / (sizes + 1e-9))[batches, likeliest]).astype(np.float32)
     seen = ((membership(batches, training.n_batches) * weights) @ training.logged).toarray()
     expected = say @ ((examples @ training.logged).toarray() / examples.sum(axis=1)[:, None])

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hierapp.model.annotation import NO_GROUP, NovelGroup
+from hierapp.model.annotation import FEWEST_IN_GROUP, NO_GROUP, NovelGroup
 
 # Two clusters are alike if what sets them apart has at least this cosine.
 ALIKE = 0.5
-FEWEST_CELLS = 5
 NAMED_GENES = 10
 
 
@@ -30,38 +29,31 @@ class Clusters:
         self, novel: np.ndarray, best_leaf: np.ndarray
     ) -> tuple[np.ndarray, tuple[NovelGroup, ...]]:
         """Each cell's group, and the groups, the largest first."""
-        found = [
-            (cells[novel[cells]], own.astype(np.float32))
-            for cells, own in self._clusters
-            if novel[cells].any()
-        ]
+        found = [(cells[novel[cells]], own) for cells, own in self._clusters if novel[cells].any()]
         members: list[list[np.ndarray]] = []
-        sums: list[np.ndarray] = []
-        for cells, excess in sorted(found, key=lambda cluster: -len(cluster[0])):
-            likeness = [_cosine(excess, total) for total in sums]
-            if max(likeness, default=0) < ALIKE:
-                likeness.append(1)
+        sums, directions = np.zeros((2, len(found), len(self._gene_names)), np.float32)
+        for cells, own in sorted(found, key=lambda cluster: -len(cluster[0])):
+            excess = own.astype(np.float32)
+            cosines = np.append(directions[: len(members)] @ _direction(excess), ALIKE)
+            if (group := cosines.argmax()) == len(members):
                 members.append([])
-                sums.append(np.zeros_like(excess))
-            group = np.argmax(likeness)
             members[group].append(cells)
             sums[group] += len(cells) * excess
+            directions[group] = _direction(sums[group])
 
         groups = np.full(len(best_leaf), NO_GROUP, np.int32)
         described: list[NovelGroup] = []
-        joined = zip(map(np.concatenate, members), sums, strict=True)
+        joined = zip(map(np.concatenate, members), sums, strict=False)
         for cells, total in sorted(joined, key=lambda group: -len(group[0])):
-            if len(cells) >= FEWEST_CELLS:
+            if len(cells) >= FEWEST_IN_GROUP:
                 groups[cells] = len(described)
                 raised = [gene for gene in np.argsort(-total)[:NAMED_GENES] if total[gene] > 0]
                 nearest = int(np.bincount(best_leaf[cells]).argmax())
-                described.append(
-                    NovelGroup(nearest, tuple(self._gene_names[gene] for gene in raised))
-                )
+                described.append(NovelGroup(nearest, tuple(self._gene_names[g] for g in raised)))
         return groups, tuple(described)
 
 
-def _cosine(one: np.ndarray, other: np.ndarray) -> float:
+def _direction(excess: np.ndarray) -> np.ndarray:
     """Of the cubes, so that the few genes that stand out count and the many small ones do not."""
-    one, other = one**3, other**3
-    return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-12))
+    cubes = (excess / (np.abs(excess).max() + np.float32(1e-9))) ** 3
+    return cubes / (np.linalg.norm(cubes) + np.float32(1e-9))

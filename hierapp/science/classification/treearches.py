@@ -10,7 +10,7 @@ import numpy as np
 from hierapp.model.progress import Progress
 from hierapp.model.settings import AnnotateSettings
 from hierapp.model.tree import NO_NODE, ROOT, Tree
-from hierapp.science.classifying.paths import Calls, routes
+from hierapp.science.classification.paths import Calls, routes
 from hierapp.science.expression import even_sample
 from hierapp.science.neighbours import nearest
 from hierapp.science.structure import softmax

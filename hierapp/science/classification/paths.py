@@ -6,20 +6,46 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from hierapp.model.annotation import NO_GROUP, Annotation
+from hierapp.model.probabilities import Probabilities, thinned
+from hierapp.model.settings import AnnotateSettings
 from hierapp.model.tree import NO_NODE, Tree
-
-# By this novelty, a cell has hardly a chance of being its likeliest type.
-SURELY_NOVEL = 1.4
 
 
 class Calls(NamedTuple):
-    """What a classifier says of each cell; `Annotation` explains the four."""
+    """What a classifier says of each cell; `Annotation` explains them."""
 
     paths: np.ndarray
     chances: np.ndarray
+    # If the cell is of a known type.
     confidence: np.ndarray
     novelty: np.ndarray
+    probabilities: Probabilities | None = None
+
+    def annotation(self, settings: AnnotateSettings, basis: str) -> Annotation:
+        """With no novel groups, and no threshold applied to its confidence, yet."""
+        groups = np.full(len(self.paths), NO_GROUP, np.int32)
+        return Annotation(
+            *self[:4],
+            groups,
+            (),
+            settings,
+            basis,
+            confidence_if_known=self.confidence,
+            probabilities=self.probabilities,
+        )
+
+
+def joined(parts: Sequence[Calls], order: np.ndarray | slice = slice(None)) -> Calls:
+    """Of `descend`'s calls for one set of types."""
+    paths, chances, confidence, novelty = (
+        np.concatenate([part[field] for part in parts])[order] for field in range(4)
+    )
+    tables = [part.probabilities for part in parts if part.probabilities]
+    matrix = sparse.vstack([table.matrix for table in tables], "csr")[order]
+    return Calls(paths, chances, confidence, novelty, Probabilities.of(tables[0].types, matrix))
 
 
 def below(tree: Tree, nodes: Sequence[int]) -> np.ndarray:
@@ -45,17 +71,20 @@ def descend(tree: Tree, types: Sequence[int], chances: np.ndarray, novelty: np.n
     for kind in np.unique(best):
         cells = best == kind
         along[cells] = chances[cells] @ inside[:, paths[kind]]
-    known = np.interp(novelty, (1, SURELY_NOVEL), (1, 0.01))
-    confidence = (chances.max(axis=1) * known).astype(np.float32)
-    return Calls(paths[best], along.clip(0, 1), confidence.clip(0, 1), novelty.astype(np.float32))
+    confidence = chances.max(axis=1).clip(0, 1).astype(np.float32)
+    table = Probabilities.of(tuple(types), thinned(chances))
+    return Calls(paths[best], along.clip(0, 1), confidence, novelty.astype(np.float32), table)
 
 
 def held_to_labels(calls: Calls, given: np.ndarray, mislabelled: np.ndarray) -> Calls:
-    """No cell ends above its `given` node, and a mislabelled one goes no further down."""
+    """No cell ends above its `given` node, and a mislabelled one goes no further down.
+
+    A cell that has nowhere further to go is its label's own example, and novel at no threshold.
+    """
     labelled = given != NO_NODE
     depths = np.where(labelled, (calls.paths == given[:, None]).argmax(axis=1), 0)
     settled = np.arange(calls.paths.shape[1]) <= depths[:, None]
     chances = np.where(settled, 1, np.where(mislabelled[:, None], 0, calls.chances))
     at_end = labelled & np.all(settled | (calls.paths == NO_NODE), axis=1)
-    novelty = np.where(at_end | mislabelled, np.minimum(calls.novelty, 1), calls.novelty)
+    novelty = np.where(at_end | mislabelled, np.float32(0), calls.novelty)
     return calls._replace(chances=chances.astype(np.float32), novelty=novelty)

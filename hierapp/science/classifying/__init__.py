@@ -1,1 +1,0 @@
-"""Tell which type each cell is, how sure that is, and whether it is of no known type."""
