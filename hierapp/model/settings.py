@@ -66,7 +66,7 @@ class AnnotateSettings(Settings):
     method: str = setting(
         "combined",
         "Classifier",
-        "combined weighs genes and latent space together. scplan trains on the reference and the "
+        "combined weighs each cell's counts and its batch. scplan trains on the reference and the "
         "sample together, so it is slower and needs the reference's counts. The others are "
         "treeArches': nearest neighbours (knn), linear SVM (svm) and one-class SVM (one-class).",
         choices=("combined", "scplan", "knn", "svm", "one-class"),
