@@ -86,6 +86,19 @@ def test_a_damaged_sample_of_the_same_tissue_is_annotated_and_fits(whole, damage
     assert project.annotations["query"].fit == Fit.GOOD
 
 
+def test_a_reference_of_nuclei_recognises_whole_cells():
+    """Most of what marks a type among nuclei is hardly captured in whole cells."""
+    nuclear = np.random.default_rng(0).random(QUERY.counts.n_genes) < 0.65
+    counts = np.random.default_rng(0).binomial(dense(QUERY).astype(int), np.where(nuclear, 0.01, 1))
+
+    def as_nuclei(dataset):
+        return with_counts(dataset, dense(dataset) * np.where(nuclear, 3, 1))
+
+    project = annotating(reference(change=as_nuclei), with_counts(QUERY, counts))
+    assert share_right(project, "query") > 0.9
+    assert project.annotations["query"].confidence.mean() > 0.9
+
+
 def test_burst_red_cells_do_not_make_every_cell_a_red_cell():
     """A reference's few red cells are often stuck to lymphocytes, and share their genes."""
     project = reference(

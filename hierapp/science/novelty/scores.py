@@ -143,10 +143,11 @@ def _standing_out(anchors: np.ndarray, say: np.ndarray) -> np.ndarray:
 def _contrast_slope(seen: np.ndarray, known: np.ndarray, say: np.ndarray) -> float:
     """How much of the differences between the reference's populations the batch's have too.
 
-    Efficiencies cancel in it, and noise does not lower it. With one population, or only close
-    ones, it stays at SAME_TISSUE.
+    Noise does not lower it. With one population, or only close ones, it stays at SAME_TISSUE.
     """
-    weights = say / say.sum()
+    weights, rates = say / say.sum(), from_log_rates(known)
+    # A gene that the batch hardly captures can show no contrast, so each is put at its level there.
+    known = log_rates(rates * (weights @ from_log_rates(seen) + 1e-3) / (weights @ rates + 1e-3))
     seen, known = seen - weights @ seen, known - weights @ known
     both, there = ((weights @ products).sum() for products in (seen * known, known**2))
     return float((both + 5 * SAME_TISSUE) / (there + 5))
