@@ -7,18 +7,22 @@ from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
+from scipy import sparse
 
 from hierapp.jobs.studies import LatentStudy, Study
 from hierapp.model.parallel import in_parallel
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
 from hierapp.model.reference import AtlasLatent, Matches
+from hierapp.model.synonyms import synonym_codes
 from hierapp.model.tree import Label
-from hierapp.science.matching.evidence import with_evidence
+from hierapp.science.expression import membership
+from hierapp.science.matching.evidence import related_shares, with_evidence
 from hierapp.science.matching.families import with_families
 from hierapp.science.matching.names import named
+from hierapp.science.matching.overlaps import Overlaps
 from hierapp.science.matching.placement import place_labels
-from hierapp.science.matching.relations import Overlaps, relations_of
+from hierapp.science.matching.relations import relations_of
 
 
 def in_content_order(project: Project, names: Iterable[str]) -> list[str]:
@@ -42,40 +46,54 @@ def match(project: Project, added: Collection[str], seed: int, progress: Progres
     new = {index for index, name in enumerate(names) if name in added}
     earlier = _earlier_shares(project.matches, labels)
     overlaps, start = _overlaps(studies, new, earlier, progress.part(0.05, 0.85)), project.tree
-    shares, owners, sizes = overlaps.shares, overlaps.datasets, overlaps.sizes
-    tree = place_labels(start, labels, relations_of(overlaps), progress.part(0.85, 0.95))
+    relations = relations_of(overlaps, synonym_codes(project, labels))
+    tree, owners = (
+        place_labels(start, labels, relations, progress.part(0.85, 0.95)),
+        overlaps.datasets,
+    )
     nodes, homes = np.unique([tree.node_of[label] for label in labels], return_inverse=True)
     places = kind.centres(studies, [homes[owners == i] for i in range(len(studies))])
     centres = dict(zip(nodes.tolist(), places, strict=True))
     tree = with_families(tree, centres, {node.id for node in tree.nodes if node.id not in start})
     random = np.random.default_rng(seed)
-    tree = with_evidence(tree, start, labels, overlaps, random, progress.part(0.95, 1))
-    tree = named(tree, dict(zip(labels, sizes.tolist(), strict=True)))
-    return replace(project, tree=tree, matches=Matches(tuple(labels), shares.astype(np.float32)))
+    tree = with_evidence(tree, start, labels, overlaps, relations, random, progress.part(0.95, 1))
+    tree = named(tree, dict(zip(labels, overlaps.sizes.tolist(), strict=True)))
+    recalls = [
+        study.own_confusion() if index in new else earlier[owners == index][:, owners == index]
+        for index, study in enumerate(studies)
+    ]
+    shares = related_shares(overlaps, relations) + sparse.block_diag(recalls)
+    return replace(
+        project, tree=tree, matches=Matches(tuple(labels), shares.astype(np.float32).toarray())
+    )
 
 
 def _overlaps(
-    studies: Sequence[Study], new: Collection[int], earlier: np.ndarray, progress: Progress
+    studies: Sequence[Study], new: Collection[int], earlier: sparse.csr_array, progress: Progress
 ) -> Overlaps:
     owners = np.repeat(range(len(studies)), [len(study.labels) for study in studies])
-    shares, (novel, foreign) = earlier.copy(), np.zeros((2, *earlier.shape))
     pairs = [(a, b) for a, b in permutations(range(len(studies)), 2) if a in new or b in new]
     said = in_parallel(lambda pair: studies[pair[1]].judge(studies[pair[0]]), progress.over(pairs))
     judgements = dict(zip(pairs, said, strict=True))
-    for judged, judge in pairs:
-        block = np.ix_(owners == judged, owners == judge)
-        shares[block], novel[block], foreign[block] = studies[judged].shares(
-            studies[judge], judgements[judged, judge], judgements[judge, judged]
-        )
-    for index in new:
-        shares[np.ix_(owners == index, owners == index)] = studies[index].own_confusion()
+
+    def blocks(a: int, b: int) -> Sequence[sparse.csr_array]:
+        if (a, b) in judgements:
+            return studies[a].shares(judgements[a, b], judgements[b, a])
+        kept = earlier[owners == a][:, owners == b]
+        return kept * (a != b), kept * 0, kept * 0
+
+    table = [[blocks(a, b) for b in range(len(studies))] for a in range(len(studies))]
+    known, novel, foreign = (
+        sparse.block_array([[x[i] for x in row] for row in table], format="csr") for i in range(3)
+    )
     sizes = np.concatenate([study.sizes for study in studies])
-    return Overlaps(shares, novel, foreign, owners, sizes)
+    judged = np.concatenate([study.members.sum(axis=1) for study in studies])
+    return Overlaps(known, novel, foreign, owners, sizes, judged)
 
 
-def _earlier_shares(matches: Matches | None, labels: Sequence[Label]) -> np.ndarray:
+def _earlier_shares(matches: Matches | None, labels: Sequence[Label]) -> sparse.csr_array:
     if matches is None:
-        return np.zeros((len(labels), len(labels)))
+        return sparse.csr_array((len(labels), len(labels)))
     position = {label: index for index, label in enumerate(matches.labels)}
-    rows = [position.get(label, -1) for label in labels]
-    return np.pad(matches.shares.astype(float), (0, 1))[np.ix_(rows, rows)]
+    rows = membership(np.array([position.get(label, -1) for label in labels]), len(position))
+    return sparse.csr_array(rows.T @ sparse.csr_array(matches.shares) @ rows)

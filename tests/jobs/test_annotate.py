@@ -132,12 +132,12 @@ def test_an_empty_cell_stops_at_the_root(built):
 
 def test_cells_that_the_children_do_not_cover_are_assigned_to_the_parent():
     others = ["NK cell", "Naive B", "Memory B"]
-    fine = TISSUE.sample("fine", {k: n for k, n in FEW.items() if k not in others}, label_depth=2)
+    fine = TISSUE.sample("fine", {k: n for k, n in FEW.items() if k not in others}, label_depth=9)
     project = annotating(built_from(TISSUE.sample("broad", FEW, label_depth=1), fine), BALANCED)
     kinds, names = truth(project, "query"), called(project, "query")
     assert set(names[np.isin(kinds, others)]) == {"Lymphoid"}
     assert set(project.annotations["query"].status[np.isin(kinds, others)]) == {Status.ASSIGNED}
-    assert set(names[kinds == "CD4 T"]) == {"T cell"}
+    assert set(names[kinds == "CD4 T"]) == {"CD4 T"}
 
 
 def test_a_type_dragged_under_another_does_not_swallow_it(annotated):

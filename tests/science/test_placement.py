@@ -4,12 +4,14 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from hierapp.model.progress import SILENT
 from hierapp.model.tree import Label, Tree
 from hierapp.science.matching.evidence import with_evidence
+from hierapp.science.matching.overlaps import Overlaps
 from hierapp.science.matching.placement import place_labels
-from hierapp.science.matching.relations import Overlaps, relations_of
+from hierapp.science.matching.relations import relations_of
 
 
 def learned(meanings):
@@ -19,9 +21,16 @@ def learned(meanings):
     shares = np.array([[len(one & other) / len(one) for other in sets] for one in sets])
     datasets = np.unique([label.dataset for label in labels], return_inverse=True)[1]
     sizes = 100.0 * np.array([len(one) for one in sets])
-    overlaps = Overlaps(shares, *np.zeros((2, *shares.shape)), datasets, sizes)
-    tree = place_labels(Tree(), labels, relations_of(overlaps), SILENT)
-    return with_evidence(tree, Tree(), labels, overlaps, np.random.default_rng(0), SILENT)
+    return matched(labels, shares * (datasets[:, None] != datasets), 0 * shares, sizes)
+
+
+def matched(labels, known, novel, sizes, synonyms=None, foreign=0):
+    datasets = np.unique([label.dataset for label in labels], return_inverse=True)[1]
+    shares = map(sparse.csr_array, (known, novel, foreign * novel))
+    overlaps = Overlaps(*shares, datasets, sizes, sizes)
+    relations = relations_of(overlaps, np.arange(len(labels)) if synonyms is None else synonyms)
+    tree, random = place_labels(Tree(), labels, relations, SILENT), np.random.default_rng(0)
+    return with_evidence(tree, Tree(), labels, overlaps, relations, random, SILENT)
 
 
 def cut(populations, random, depth):
@@ -80,22 +89,43 @@ def test_an_edge_has_its_shares_both_ways_and_a_runner_up():
     assert evidence.runner_up == tree[tree.node_of[whole]].parent
 
 
-def placed_pair(taken, foreign):
-    """B's one label is all taken for A's. Of A's, B takes some and finds the rest novel."""
-    labels = [Label("A", "one"), Label("B", "other")]
-    shares, novel = np.array([[1, taken], [1, 1.0]]), np.array([[0, 1 - taken], [0, 0]])
-    overlaps = Overlaps(shares, novel, np.full((2, 2), foreign), np.arange(2), np.full(2, 300.0))
-    tree = place_labels(Tree(), labels, relations_of(overlaps), SILENT)
-    return [tree.path(tree.node_of[label])[1:] for label in labels]
+def relation(forth, back, cells=300, namesakes=False, foreign=0):
+    """Of A's first label to B's. Each way gives the shares taken for the other, and novel beside it.
+
+    The rest go to a second type, which like eight more is plainly in both datasets.
+    """
+    labels = [Label(dataset, str(index)) for dataset in "AB" for index in range(10)]
+    known, novel = np.roll(np.eye(20), 10, axis=1), np.zeros((20, 20))
+    for a, b, shares in (0, 10, forth), (10, 0, back):
+        known[a, b], novel[a, b], known[a, b + 1] = *shares, 1 - sum(shares)
+    sizes, synonyms = np.full(20, 300.0), np.arange(20)
+    sizes[[0, 10]], synonyms[10] = cells, 0 if namesakes else 10
+    tree = matched(labels, known, novel, sizes, synonyms, foreign)
+    a, b = (set(tree.path(tree.node_of[labels[index]])) for index in (0, 10))
+    return "same" if a == b else "inside" if a > b else "around" if a < b else "unrelated"
 
 
-def test_a_label_with_a_new_state_is_the_same_type_and_one_with_a_new_type_is_a_parent():
-    one, other = placed_pair(taken=0.7, foreign=0.55)
-    assert one == other
-    one, other = placed_pair(taken=0.7, foreign=1)
-    assert one == other[:-1]
+@pytest.mark.parametrize(
+    ("forth", "back", "expected"),
+    [
+        ((0.9, 0), (0.85, 0), "same"),
+        ((0.65, 0), (0.6, 0), "same"),
+        ((0.6, 0.4), (1, 0), "same"),
+        ((0.1, 0.9), (1, 0), "same"),
+        ((0, 1), (0, 0), "unrelated"),
+        ((0.05, 0), (0.05, 0), "unrelated"),
+    ],
+    ids=["noisy labels", "a continuum", "a new state", "novel one way", "a new type", "strays"],
+)
+def test_a_new_type_or_a_nesting_needs_evidence(forth, back, expected):
+    assert relation(forth, back) == expected
 
 
-def test_a_label_that_is_novel_in_one_direction_only_stays_related():
-    one, other = placed_pair(taken=0, foreign=1)
-    assert one[0] == other[0]
+def test_a_label_that_also_holds_a_new_type_is_a_parent():
+    assert relation((0.6, 0.4), (1, 0), foreign=1) == "around"
+
+
+def test_equal_names_decide_for_a_few_cells_and_many_cells_overrule_them():
+    assert relation((0, 0), (0, 0), cells=5) == "unrelated"
+    assert relation((0, 0), (0, 0), cells=5, namesakes=True) == "same"
+    assert relation((0, 0), (0, 0), cells=300, namesakes=True) == "unrelated"

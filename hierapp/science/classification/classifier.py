@@ -17,8 +17,6 @@ from hierapp.science.novelty.scores import Novelty, NoveltyModel
 from hierapp.science.structure import mixed, softmax
 
 ROUNDS = 2
-# How far a population's log rates can follow its cells, beyond the effects that all share.
-LARGEST_DEPARTURE = 0.6
 # The share of a cell's log odds that comes from the uncorrected likelihood.
 OWN_SHARE = 0.2
 # Its company can do nothing for a type that a cell's own counts find this much less likely.
@@ -87,6 +85,5 @@ def _adapted(panel: Panel, batch: QueryBatch, weights: np.ndarray, variance: flo
     residual = batch_effects.RESIDUAL**2 * (on**2 + 0.05) + panel.errors[present, genes]
     shared = batch_effects.predicted(known[present], logs, 1 / (residual + noise), variance, known)
     own = shared.log_rates.copy()
-    departure = (logs - own[present]) * residual / (residual + noise)
-    own[present] += departure.clip(-LARGEST_DEPARTURE, LARGEST_DEPARTURE)
+    own[present] += (logs - own[present]) * residual / (residual + noise)
     return Likelihood(panel, from_log_rates(own), from_log_rates(shared.log_rates))

@@ -19,8 +19,6 @@ OWN_AXES = 30
 NEIGHBOURS = 15
 # The batch's structure is found on the genes that vary most in it.
 STRUCTURE_GENES = 1200
-# More counts of a gene than this contradict a type no further.
-MOST_COUNTED = 8
 
 
 class Features(NamedTuple):
@@ -38,7 +36,6 @@ class Features(NamedTuple):
     ) -> Features:
         """`counts` is used up."""
         detected = np.minimum(counts, 1)
-        np.minimum(counts, MOST_COUNTED, out=counts)
         return cls(
             depth_bin, cells, logged, detected, np.log(np.add(counts, 1, out=counts), out=counts)
         )

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from hierapp.model.progress import Progress
 from hierapp.model.tree import ROOT, Evidence, Label, Node, Tree
-from hierapp.science.classification.paths import below
-from hierapp.science.matching.placement import Options, without
-from hierapp.science.matching.relations import Overlaps, Relations, relations_of
+from hierapp.science.matching.overlaps import Overlaps
+from hierapp.science.matching.placement import IMPOSSIBLE, Search
+from hierapp.science.matching.relations import Relations
+from hierapp.science.structure import mixed
 
 RESAMPLES = 20
 # Unrelated labels are in conflict if one takes this much of the other and gives a little back.
-CONFLICT_SHARES = (0.3, 0.1)
+CONFLICT_SHARES, FEWEST_IN_CONFLICT = (0.3, 0.1), 5
 
 
 def with_evidence(
@@ -23,34 +26,52 @@ def with_evidence(
     start: Tree,
     labels: Sequence[Label],
     overlaps: Overlaps,
+    relations: Relations,
     random: np.random.Generator,
     progress: Progress,
 ) -> Tree:
     """Fresh evidence for each node whose parent or labels are not as they were at the start."""
-    relations = relations_of(overlaps)
-    redrawn = [relations_of(overlaps.resampled(random)) for _ in range(RESAMPLES)]
-    homes = [tree.node_of[label] for label in labels]
-    within = below(tree, homes)
-    related = within[:, homes] | within[:, homes].T
-    shares = overlaps.shares * overlaps.apart
-    most, least = np.maximum(shares, shares.T), np.minimum(shares, shares.T)
-    clashing = ~related & (most > CONFLICT_SHARES[0]) & (least > CONFLICT_SHARES[1])
+    search, shares = Search(tree, start, labels, relations), related_shares(overlaps, relations)
+    paths = [tree.path(tree.node_of[label]) for label in labels]
+    on: dict[int, list[int]] = defaultdict(list)
+    within: dict[int | None, list[int]] = defaultdict(list)
+    for label, path in enumerate(paths):
+        on[path[-1]].append(label)
+        for node in path:
+            within[node].append(label)
+
+    most, least = shares.maximum(shares.T), shares.minimum(shares.T)
+    enough = shares * overlaps.sizes[:, None] >= FEWEST_IN_CONFLICT
+    clashing = (
+        (most > CONFLICT_SHARES[0]) * (least > CONFLICT_SHARES[1]) * enough * enough.T
+    ).tolil()
+
+    def conflicts(label: int) -> list[int]:
+        own = paths[label]
+        return [
+            x for x in clashing.rows[label] if paths[x][-1] not in own and own[-1] not in paths[x]
+        ]
 
     def evidence(node: Node) -> Evidence:
-        own = [index for index, home in enumerate(homes) if home == node.id]
-        inner, outer = within[:, node.id], within[:, node.parent]
-        trials = [_trial(tree, start, labels, index, relations, redrawn) for index in own]
+        inner, outer = np.array(within[node.id], int), np.array(within[node.parent], int)
+        trials = [_trial(tree, search, label, relations, random) for label in on[node.id]]
         support, runner_up = min(trials, key=lambda trial: trial[0], default=(1.0, None))
+        clashing = sorted({other for label in on[node.id] for other in conflicts(label)})
         return Evidence(
-            _share(overlaps, inner, outer),
-            _share(overlaps, outer, inner),
+            _share(overlaps, shares, inner, outer),
+            _share(overlaps, shares, outer, inner),
             support,
             runner_up,
-            tuple(labels[other] for other in np.flatnonzero(clashing[own].any(axis=0)).tolist()),
+            tuple(labels[other] for other in clashing),
         )
 
     changed = [node for node in tree.nodes if node.id != ROOT and _is_changed(node, start)]
     return tree.with_nodes(*(replace(n, evidence=evidence(n)) for n in progress.over(changed)))
+
+
+def related_shares(overlaps: Overlaps, relations: Relations) -> sparse.csr_array:
+    """Labels x labels. Between related labels novelty is the batch's doing, and is excused."""
+    return overlaps.known + overlaps.novel * relations.related
 
 
 def _is_changed(node: Node, start: Tree) -> bool:
@@ -60,29 +81,33 @@ def _is_changed(node: Node, start: Tree) -> bool:
 
 
 def _trial(
-    tree: Tree,
-    start: Tree,
-    labels: Sequence[Label],
-    label: int,
-    relations: Relations,
-    redrawn: Sequence[Relations],
+    tree: Tree, search: Search, label: int, relations: Relations, random: np.random.Generator
 ) -> tuple[float, int | None]:
-    """How often the label returns to its place, and the next best parent for it."""
-    rest = without(tree, labels[label], start)
-    options = Options(rest, labels)
-    (best, _), *others = options.ranked(label, relations)
-    support = np.mean([options.ranked(label, again)[0][0].node == best.node for again in redrawn])
-    home = tree[tree.node_of[labels[label]]]
-    taken = {home.parent, *tree.subtree(home.id)}
-    rivals = (place.node for place, score in others if place.node not in taken and score > -100)
-    return float(support), next(rivals, None)
+    """How often the label returns to its place when its relations are drawn from their posterior,
+    and the next best parent for it."""
+    home, parents = search.homes[label], search.parents.copy()
+    search.remove(label)
+    best, *others = search.best(label, 3)
+    posterior = relations.of(label)[1]
+    drawn = (random.random((RESAMPLES, len(posterior), 1)) > posterior.cumsum(axis=1)[:, :-1]).sum(
+        2
+    )
+    draws, counts = np.unique(drawn, axis=0, return_counts=True)
+    # A draw that says nothing either way leaves the label where it is.
+    redrawn = mixed(np.eye(5)[draws], posterior, 0.01)
+    held = [search.best(label, 1, each)[0].row == best.row for each in redrawn]
+    search.homes[label], search.parents = home, parents
+    node = tree[search.nodes[home]]
+    rivals = (search.nodes[place.row] for place in others if place.score > IMPOSSIBLE / 2)
+    elsewhere = (each for each in rivals if each != node.parent and node.id not in tree.path(each))
+    return float(np.average(held, weights=counts)), next(elsewhere, None)
 
 
-def _share(overlaps: Overlaps, of: np.ndarray, taken_for: np.ndarray) -> float | None:
+def _share(
+    overlaps: Overlaps, shares: sparse.csr_array, of: np.ndarray, taken_for: np.ndarray
+) -> float | None:
     """Of some labels' cells, the share that other datasets take for any of some other labels."""
-    judges = np.unique(overlaps.datasets[taken_for])
-    votes = (overlaps.datasets[:, None] == judges) & taken_for[:, None]
-    weights = (overlaps.sizes * of)[:, None] * (overlaps.datasets[:, None] != judges)
-    if not weights.any():
-        return None
-    return float(np.clip(np.average(overlaps.shares @ votes, weights=weights), 0, 1))
+    judges, chosen = np.unique(overlaps.datasets[taken_for]), np.zeros(len(overlaps.sizes))
+    chosen[taken_for] = 1
+    cells = overlaps.sizes[of] @ (len(judges) - np.isin(overlaps.datasets[of], judges))
+    return min(float(overlaps.sizes[of] @ (shares @ chosen)[of] / cells), 1.0) if cells else None

@@ -9,109 +9,139 @@ import numpy as np
 
 from hierapp.model.progress import Progress
 from hierapp.model.tree import ROOT, Label, Node, Tree
-from hierapp.science.matching.relations import Relations
+from hierapp.science.matching.relations import AROUND, UNRELATED, Relations
 
 MOST_PASSES = 6
+# The gain from putting a label on, below or above another, if in truth it has each relation to it.
+# Leaving the two apart gains nothing.
+GAINS = np.array([[-0.6, -0.6, -0.6], [1, 0.5, 0.5], [0.5, 1, 0.5], [0.5, 0.5, 1], [0, 0, 0]])
+# Two labels of one dataset are never nested.
+IMPOSSIBLE = -1e4
+NOWHERE = -1
 
 
 @dataclass(frozen=True)
 class Place:
-    """On `node`, or on a new child of it that takes over `adopted`."""
+    """On the node in `row`, or on a new child of it that takes over the rows `adopted`."""
 
-    node: int
+    row: int
     joins: bool
-    adopted: tuple[int, ...] = ()
+    adopted: tuple[int, ...]
+    score: float
 
 
-class Options:
-    """Every place that a label could take in a tree that lacks it."""
+class Search:
+    """A tree as arrays, which change in place: a row for each node, and spare ones for new nodes.
 
-    def __init__(self, tree: Tree, labels: Sequence[Label]) -> None:
-        self.tree, self.nodes = tree, list(tree.subtree())
+    A node goes with its last label, unless the tree `kept` has it.
+    """
+
+    def __init__(
+        self, tree: Tree, kept: Tree, labels: Sequence[Label], relations: Relations
+    ) -> None:
+        self.nodes, self._relations = list(tree.subtree()), relations
         row = {node: index for index, node in enumerate(self.nodes)}
-        self._parents = np.array([row[tree[node].parent or ROOT] for node in self.nodes])
-        self._above = np.eye(len(row), dtype=np.float64)
-        for index, parent in enumerate(self._parents[1:], 1):
-            self._above[index] += self._above[parent]
-        self._rows = np.array([row.get(tree.node_of.get(label, -1), len(row)) for label in labels])
-        self._movable = np.array([node != ROOT and not tree[node].curated for node in self.nodes])
+        self.homes = np.array([row.get(tree.node_of.get(each, -1), NOWHERE) for each in labels])
+        n_rows = len(row) + int(np.sum(self.homes == NOWHERE))
+        # The last row stands above the root and every unused row, and has no labels.
+        self.parents = np.full(n_rows + 1, n_rows)
+        self.parents[1 : len(row)] = [row[tree[node].parent or ROOT] for node in self.nodes[1:]]
+        self._kept, self._curated = np.zeros((2, n_rows + 1), bool)
+        self._kept[: len(row)] = [node in kept for node in self.nodes]
+        self._curated[: len(row)] = [tree[node].curated for node in self.nodes]
 
-    def ranked(self, label: int, relations: Relations) -> list[tuple[Place, float]]:
-        """The best place at each of the three best nodes, with its score."""
-        same, inside, around = (
-            np.bincount(self._rows, scores, len(self.nodes) + 1)[:-1]
-            for scores in (
-                relations.same[label],
-                relations.inside[label],
-                relations.inside[:, label],
-            )
-        )
-        upwards, downwards = self._above @ inside, around @ self._above
-        adopted = self._movable & (downwards > 0)
-        as_child = upwards + np.bincount(self._parents, downwards * adopted, len(self.nodes))
+    @property
+    def used(self) -> np.ndarray:
+        used = self.parents < len(self.parents) - 1
+        used[0] = True
+        return used
+
+    def remove(self, label: int) -> None:
+        row, self.homes[label] = self.homes[label], NOWHERE
+        if row != NOWHERE and not self._kept[row] and row not in self.homes:
+            self.parents[self.parents == row] = self.parents[row]
+            self.parents[row] = len(self.parents) - 1
+
+    def add(self, label: int, place: Place) -> None:
+        self.homes[label] = row = place.row if place.joins else self.used.argmin()
+        if not place.joins:
+            self.parents[[*place.adopted, row]] = [row] * len(place.adopted) + [place.row]
+
+    def best(self, label: int, n: int = 1, posterior: np.ndarray | None = None) -> list[Place]:
+        """For a label that the tree lacks: the best place at each of the `n` best nodes."""
+        same, inside, around = self._gains(label, posterior)
+        upwards, downwards, depths = self._totals(inside, around)
+        adopted = ~self._curated & (downwards > 0)
+        as_child = upwards + np.bincount(self.parents, downwards * adopted, len(upwards))
         joined = upwards - inside + same + downwards - around
         # A node without labels is only worth joining for what lies below it.
-        joins = (joined >= as_child - 1e-9) & (joined > upwards - inside)
+        joins = (joined >= as_child - 1e-9) & (joined > upwards - inside + 1e-9)
         joins[0] = False
-        scores = np.where(joins, joined, as_child)
-        places = []
-        for row in np.argsort(-scores.round(9), kind="stable")[:3]:
-            taken = () if joins[row] else np.flatnonzero(adopted & (self._parents == row))
-            place = Place(self.nodes[row], bool(joins[row]), tuple(self.nodes[i] for i in taken))
-            places.append((place, float(scores[row])))
+        scores = np.where(self.used, np.where(joins, joined, as_child), -np.inf)
+        # Of places that are as good as each other, the highest.
+        order, places = scores - 1e-7 * depths, []
+        for _ in range(min(n, int(self.used.sum()))):
+            row = int(order.argmax())
+            taken = () if joins[row] else np.flatnonzero(adopted & (self.parents == row)).tolist()
+            places.append(Place(row, bool(joins[row]), tuple(taken), float(scores[row])))
+            order[row] = -np.inf
         return places
+
+    def _gains(self, label: int, posterior: np.ndarray | None) -> np.ndarray:
+        """3 x rows: from putting the label on, below or above each node's own labels."""
+        datasets, n_rows = self._relations.datasets, len(self.parents)
+        others, usual = self._relations.of(label)
+        rows = self.homes % n_rows
+        apart = np.where(datasets == datasets[label], IMPOSSIBLE, GAINS[UNRELATED, 0])
+        gains = np.tile(np.bincount(rows, apart, n_rows), (3, 1))
+        more = (usual if posterior is None else posterior) @ GAINS - GAINS[UNRELATED]
+        np.add.at(gains.T, rows[others], more)
+        gains[:, -1] = 0
+        return gains
+
+    def _totals(self, upwards: np.ndarray, downwards: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Sums over each row's ancestors and over its descendants, with itself; and its depth.
+
+        By pointer jumping, which takes a step for each doubling of the tree's height.
+        """
+        jumps, top = self.parents, len(self.parents) - 1
+        depths = (jumps < top).astype(int)
+        while jumps.min() < top:
+            upwards, depths = upwards + upwards[jumps], depths + depths[jumps]
+            downwards = downwards + np.bincount(jumps, downwards, top + 1)
+            jumps = jumps[jumps]
+        return upwards, downwards, depths
+
+    def shape(self) -> np.ndarray:
+        """For each label, the first labels on its node and on its parent, whatever their rows."""
+        firsts = np.full(len(self.parents), -1)
+        np.maximum.at(firsts, self.homes, np.arange(len(self.homes)))
+        return firsts[[self.homes, self.parents[self.homes]]]
 
 
 def place_labels(
     tree: Tree, labels: Sequence[Label], relations: Relations, progress: Progress
 ) -> Tree:
     """Adds those of `labels` that the tree lacks, moving each in turn until none gains by it."""
-    start = tree
-    free = [index for index, label in enumerate(labels) if label not in tree.node_of]
+    search = Search(tree, tree, labels, relations)
     # The labels that hold the most go first, so that the tree grows from its root.
-    holding = np.maximum(relations.inside, 0).sum(axis=0)
-    free.sort(key=lambda index: -holding[index])
-    shape = None
-    for _, part in progress.split(range(MOST_PASSES)):
-        for index in part.over(free):
-            tree = without(tree, labels[index], start)
-            place, _ = Options(tree, labels).ranked(index, relations)[0]
-            tree = _placed(tree, labels[index], place)
-        if shape == (shape := _shape(tree)):
-            break
-    return _renumbered(tree, start)
-
-
-def without(tree: Tree, label: Label, start: Tree) -> Tree:
-    """A node goes with its last label, unless it was there from the start."""
-    if label not in tree.node_of:
-        return tree
-    node = tree[tree.node_of[label]]
-    remaining = tuple(other for other in node.labels if other != label)
-    if remaining or node.id in start:
-        return tree.with_nodes(replace(node, labels=remaining))
-    tree = tree.with_nodes(*(replace(tree[c], parent=node.parent) for c in tree.children(node.id)))
-    return replace(tree, nodes=tuple(other for other in tree.nodes if other.id != node.id))
-
-
-def _placed(tree: Tree, label: Label, place: Place) -> Tree:
-    if place.joins:
-        node = tree[place.node]
-        return tree.with_nodes(replace(node, labels=(*node.labels, label)))
-    new = Node(tree.next_id, "", place.node, (label,))
-    return tree.with_nodes(new, *(replace(tree[child], parent=new.id) for child in place.adopted))
-
-
-def _shape(tree: Tree) -> set[tuple[frozenset[Label], ...]]:
-    return {tuple(frozenset(tree[n].labels) for n in tree.path(node.id)) for node in tree.nodes}
-
-
-def _renumbered(tree: Tree, start: Tree) -> Tree:
-    """Trying places used up ids that no one ever saw."""
-    new = [node for node in tree.subtree() if node not in start]
-    ids: dict[int | None, int] = {old: start.next_id + offset for offset, old in enumerate(new)}
-    nodes = (
-        replace(node, id=ids.get(node.id, node.id), parent=ids.get(node.parent, node.parent))
-        for node in tree.nodes
+    holding = np.bincount(relations.first, relations.posterior[:, AROUND], len(labels))
+    free = sorted(
+        np.flatnonzero(search.homes == NOWHERE).tolist(), key=lambda label: -holding[label].round(1)
     )
-    return Tree(tuple(nodes), start.next_id + len(new))
+    shape = np.zeros(0)
+    for _, part in progress.split(range(MOST_PASSES)):
+        for label in part.over(free):
+            search.remove(label)
+            search.add(label, search.best(label)[0])
+        if np.array_equal(shape, shape := search.shape()):
+            break
+    ids = dict(enumerate(search.nodes))
+    nodes = {row: tree[node] for row, node in ids.items()}
+    for label in free:
+        row = int(search.homes[label])
+        ids.setdefault(row, tree.next_id + len(ids) - len(tree))
+        node = nodes.get(row) or Node(ids[row], "", ROOT)
+        nodes[row] = replace(node, labels=(*node.labels, labels[label]))
+    below_root = (replace(n, parent=ids[search.parents[row]]) for row, n in nodes.items() if row)
+    return tree.with_nodes(*below_root)

@@ -1,93 +1,112 @@
-"""How strongly the shares speak for each way in which two labels can be related."""
+"""The posterior probability of each way in which two labels can be related.
+
+A label's cells divide in four ways, each by a beta-binomial whose parameters depend on the
+relation. So ten cells say little, and no number of them says more than batches allow.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
-IMPOSSIBLE = -1e4
-# What a novel cell's vote for its nearest label is worth.
-NOVEL_VOTE = 0.4
-# Cells that no label takes speak against a match, but less than cells that another label takes.
-UNEXPLAINED = 0.55
-# What a share is worth when nothing comes back the other way.
-ABSENT = 0.3
-# Two labels are one type if each takes this share of the other's.
-SAME_FROM = 0.55
-# The share of its due that a subtype must find within its parent, and to outweigh looking novel.
-PRESENT_FROM, CONFIRMED_FROM = 0.25, 0.5
-# A label that looks novel needs this share besides, which stray cells could give it.
-STRAY = 0.12
-# The score from which a label counts as one of several that another holds.
-CLEARLY_INSIDE = 0.3
-# Between these shares of a label being novel, up to half of that is put in doubt.
-DOUBTED_NOVELTY = (0.5, 0.8), (0, 0.5)
-# So few, since batches differ more than cells do.
-RESAMPLED_CELLS = 30
+from hierapp.science.expression import membership
+from hierapp.science.matching.overlaps import Overlaps
+from hierapp.science.structure import softmax
 
-
-@dataclass(frozen=True, eq=False)
-class Overlaps:
-    """`shares[a, b]` is the share of a's cells that b's dataset takes for b.
-
-    `novel[a, b]` is the share that it finds novel, but nearest to b, and `foreign[a, b]` the share
-    of those that seem to be another type, rather than another state of b.
-    """
-
-    shares: np.ndarray
-    novel: np.ndarray
-    foreign: np.ndarray
-    datasets: np.ndarray
-    sizes: np.ndarray
-
-    @property
-    def apart(self) -> np.ndarray:
-        """Whether two labels come from different datasets."""
-        return self.datasets[:, None] != self.datasets
-
-    def resampled(self, random: np.random.Generator) -> Overlaps:
-        """As if a few of each label's cells had been drawn again, and more to find a rare share."""
-        wanted = np.maximum(RESAMPLED_CELLS, RESAMPLED_CELLS / 3 / (self.shares + 1e-9))
-        cells = np.minimum(wanted, self.sizes[:, None]).astype(int)
-        shares, novel = (
-            random.binomial(cells, s.clip(0, 1)) / cells for s in (self.shares, self.novel)
-        )
-        return replace(self, shares=shares, novel=novel)
-
-    def reconciled(self) -> Overlaps:
-        """If nearly all of a is novel beside b, yet b is taken for a, it may be a batch effect."""
-        doubted = self.novel * self.shares.T**2 * np.interp(self.novel, *DOUBTED_NOVELTY)
-        return replace(self, shares=self.shares + doubted, novel=self.novel - doubted)
+Factor = np.ndarray | float
+UNRELATED, SAME, INSIDE, AROUND, OVERLAPPING = range(5)
+# The beta parameters for each of `Overlaps.splits`, as fitted on public datasets. For a's cells, b
+# has all of them; part of them; none, as a has another counterpart; none, as b's dataset lacks a,
+# whose cells then land on b, or elsewhere.
+WHOLE = np.array([[3.0, 0.3], [18, 0.08], [1.9, 0.5], [0.2, 0.75]])
+PART = np.array([[6.7, 0.8], [3.2, 0.8], [1.3, 0.3], [0.45, 0.2]])
+NONE = np.array([[2.2, 1.0], [2.2, 6.2], [0.5, 0.25], [1.1, 1.7]])
+ABSENT = np.array([[1.1, 1.4], [1.7, 0.23], [0.5, 0.25], [1.25, 0.6]])
+ELSEWHERE = np.array([[0.3, 1.4], [1.7, 0.23], [0.5, 0.25], [0.4, 0.6]])
+# Added to the share of a that b is due, and to the rest: datasets differ in their make-up.
+DUE_MARGIN = 0.2
+# A label of this many cells draws half the cells that a well known one would.
+FEW_CELLS = 20
+# Prior odds against "unrelated", over the number of labels that could be the counterpart.
+ODDS_SAME, ODDS_INSIDE, ODDS_OVERLAPPING = 20, 0.45, 0.1
+# What multiplies those odds if the user has given two labels one name.
+NAMESAKES = 10_000
+# The odds of ABSENT, likewise, and of ELSEWHERE, against NONE.
+ODDS_ABSENT = 3, 0.17
+# Two labels that share less than this, both ways together, are unrelated.
+SMALLEST_SHARE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
 class Relations:
-    """Scores against "unrelated", which scores 0. `inside[a, b]` is for a strictly below b."""
+    """Each pair that may be related, both ways round, in the order of its first label."""
 
-    same: np.ndarray
-    inside: np.ndarray
+    first: np.ndarray
+    second: np.ndarray
+    # Pairs x relations, of the first label to the second.
+    posterior: np.ndarray
+    datasets: np.ndarray
+
+    def of(self, label: int) -> tuple[np.ndarray, np.ndarray]:
+        """The labels that may be related to this one, and its posterior with each."""
+        pairs = slice(*self.first.searchsorted([label, label + 1]))
+        return self.second[pairs], self.posterior[pairs]
+
+    @property
+    def related(self) -> sparse.csr_array:
+        """Labels x labels: the probability that two have any cells in common."""
+        values = 1 - self.posterior[:, UNRELATED], (self.first, self.second)
+        return sparse.csr_array(values, shape=(len(self.datasets),) * 2)
 
 
-def relations_of(overlaps: Overlaps) -> Relations:
-    overlaps, apart = overlaps.reconciled(), overlaps.apart
-    together, back = (~apart).astype(float), overlaps.shares.T
-    # A type that b's dataset lacks also falls into some b, but then no cell of b looks like it.
-    arriving = overlaps.sizes[:, None] * (overlaps.shares + overlaps.novel) * apart
-    due = arriving / (together @ arriving + 1e-9)
-    # A lesser part of a mixed label can look novel beside the greater. It is not, if it is there.
-    confirmed = np.minimum(back / (CONFIRMED_FROM * due + STRAY), 1) ** 2 * (back < 0.5)
-    forth = (overlaps.shares + (NOVEL_VOTE + (1 - NOVEL_VOTE) * confirmed) * overlaps.novel) * apart
-    elsewhere = forth @ together - forth
-    needed = PRESENT_FROM * due + STRAY * (1 - forth - elsewhere)
-    present = np.minimum(back / np.maximum(needed, 1e-9), 1)
-    taken = forth * (ABSENT + (1 - ABSENT) * present)
-    inside = taken - elsewhere - UNEXPLAINED * (1 - taken - elsewhere)
-    # b is no single type of a's dataset if it holds others too.
-    held = np.maximum(inside - CLEARLY_INSIDE, 0) / (1 - CLEARLY_INSIDE)
-    others = together @ held - held
-    # Nor if many more of its cells are new to a's dataset than the other way round.
-    new = (overlaps.novel * overlaps.foreign) @ together
-    unlike = others + others.T + np.abs(new - new.T)
-    same = np.maximum(inside, inside.T) + np.minimum(forth, forth.T) - SAME_FROM - unlike
-    return Relations(np.where(apart, same, IMPOSSIBLE), np.where(apart, inside, IMPOSSIBLE))
+def relations_of(overlaps: Overlaps, synonyms: np.ndarray) -> Relations:
+    """`synonyms` has a number for each label, equal for those that have the same name."""
+    shares, names = overlaps.known + overlaps.novel, membership(synonyms, synonyms.max() + 1)
+    a, b = ((shares + shares.T > SMALLEST_SHARE) + names.T @ names).tocsr().nonzero()
+    a, b = (each[overlaps.datasets[a] != overlaps.datasets[b]] for each in (a, b))
+    if not len(a):
+        return Relations(a, b, np.zeros((0, 5)), overlaps.datasets)
+    whole, part, none = _log_likelihoods(overlaps, a, b)
+    whole_back, part_back, none_back = _log_likelihoods(overlaps, b, a)
+    named = np.where(synonyms[a] == synonyms[b], NAMESAKES, 1)
+    own, others = overlaps.n_rivals[a], overlaps.n_rivals[b]
+    logits = (
+        none + none_back,
+        whole + whole_back + np.log(named * ODDS_SAME / np.maximum(own, others)),
+        whole + part_back + np.log(named**0.5 * ODDS_INSIDE / others),
+        part + whole_back + np.log(named**0.5 * ODDS_INSIDE / own),
+        part + part_back + np.log(named**0.5 * ODDS_OVERLAPPING / np.maximum(own, others)),
+    )
+    return Relations(a, b, softmax(np.stack(logits, axis=1)), overlaps.datasets)
+
+
+def _log_likelihoods(overlaps: Overlaps, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Of a's cells, if b has all of them, part of them, or none."""
+    from scipy.special import betaln
+
+    counts, due, rivals = overlaps.splits(a, b), overlaps.due(a, b), overlaps.n_rivals[b]
+    drawn = overlaps.sizes[b] / (overlaps.sizes[b] + FEW_CELLS)
+
+    def given(
+        usual: np.ndarray, within: Factor = 1, to_b: Factor = 1, to_rest: Factor = 1
+    ) -> np.ndarray:
+        """The factors scale the first three parameters that have to do with b."""
+        beta = np.repeat(usual[:, :, None], len(a), axis=2)
+        beta[0, 0] *= within
+        beta[1, 0] *= to_b
+        beta[1, 1] *= to_rest
+        return (betaln(*(counts + beta).swapaxes(0, 1)) - betaln(*beta.swapaxes(0, 1))).sum(axis=0)
+
+    on_b, elsewhere = ODDS_ABSENT[0] / rivals, ODDS_ABSENT[1]
+    none = (
+        given(NONE, to_b=1 / rivals),
+        given(ABSENT) + np.log(on_b),
+        given(ELSEWHERE, within=1 / rivals) + np.log(elsewhere),
+    )
+    return (
+        given(WHOLE, drawn),
+        given(PART, drawn, due + DUE_MARGIN, 1 - due + DUE_MARGIN),
+        np.logaddexp.reduce(none) - np.log1p(on_b + elsewhere),
+    )
