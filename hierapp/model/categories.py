@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import hashlib
+import re
+import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +12,8 @@ from functools import cached_property
 import numpy as np
 
 MISSING = -1
+# With the invisible ones that come of pasting.
+SPACES = re.compile(r"[\s\u200b\ufeff]+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +60,13 @@ class Categories:
     def without(self, texts: Collection[str]) -> Categories:
         return self.coded([None if value in texts else value for value in self.values], self.codes)
 
+    def respelled(self, keeping: Collection[str] = ()) -> Categories:
+        """Values that share a `spelling_key` become the commonest of them, but for `keeping`."""
+        keys = [(value,) if value in keeping else spelling_key(value) for value in self.values]
+        rarest_first = np.argsort(-self.sizes, kind="stable")[::-1].tolist()
+        usual = {keys[code]: self.values[code] for code in rarest_first}
+        return self if len(usual) == len(keys) else self.coded([usual[k] for k in keys], self.codes)
+
     def assigned(self, cells: np.ndarray, text: str | None) -> Categories:
         codes = self.codes.copy()
         codes[cells] = len(self.values)
@@ -68,6 +79,13 @@ class Categories:
             self.codes == MISSING, MISSING, self.codes * len(endings) + other.codes + 1
         )
         return self.coded([value + ending for value in self.values for ending in endings], codes)
+
+
+def spelling_key(text: str) -> str:
+    """Equal for texts that differ only in case, spacing or Unicode form."""
+    spaced = SPACES.sub(" ", unicodedata.normalize("NFKC", text).casefold())
+    # "Layer 2 3" is not "Layer 23".
+    return re.sub(r"(?<!\d) | (?!\d)", "", spaced)
 
 
 def _sizes(codes: np.ndarray, n_values: int) -> np.ndarray:

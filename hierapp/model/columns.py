@@ -44,7 +44,7 @@ def choose_columns(
     """None leaves a choice as it is, and "" chooses no column. Letter case is forgiven."""
     if labels is not None:
         dataset, title = _offering(dataset, labels)
-        not_types = proposed_not_types(dataset.columns[title]) if title else ()
+        not_types = proposed_not_types(dataset.columns[title].respelled()) if title else ()
         dataset = replace(dataset, label_column=title, not_types=not_types)
     if batch is not None:
         dataset, title = _offering(dataset, batch)

@@ -8,7 +8,7 @@ from itertools import compress
 
 import numpy as np
 
-from hierapp.model.categories import Categories
+from hierapp.model.categories import Categories, spelling_key
 from hierapp.model.counts import Counts
 from hierapp.model.errors import UserError
 from hierapp.model.progress import SILENT, Progress
@@ -78,17 +78,28 @@ class Dataset:
             )
         return self.columns[name]
 
-    def labels(self) -> Categories:
+    def labels(self, *, as_spelled: bool = False) -> Categories:
         """The cell types that this dataset brings to a reference."""
         if self.label_column is None:
             raise UserError(f"{self.name} has no labels. Choose the column with its cell types.")
-        labels = self.column(self.label_column).without(self.not_types)
+        if as_spelled:
+            labels = self.column(self.label_column).without(self.not_types)
+        else:
+            labels = self.types_in(self.label_column)
         if not labels.values:
             raise UserError(
                 f'No cell of {self.name} has a type in "{self.label_column}". '
                 "Choose another column, or annotate this dataset instead."
             )
-        return labels.crossed(self.column(self.split_column)) if self.split_column else labels
+        if not self.split_column:
+            return labels
+        split = self.column(self.split_column)
+        return labels.crossed(split if as_spelled else split.respelled())
+
+    def types_in(self, column: str) -> Categories:
+        """The column with one spelling for each label, and without those that are not types."""
+        labels, barred = self.column(column).respelled(), set(map(spelling_key, self.not_types))
+        return labels.without({text for text in labels.values if spelling_key(text) in barred})
 
     def batches(self) -> np.ndarray:
         """Each cell's batch, numbered from 0. Cells with none form a batch of their own."""

@@ -110,7 +110,7 @@ def outline_of_columns(dataset: Dataset, titles: Sequence[str]) -> Tree:
 def outline_with_labels(dataset: Dataset, titles: Sequence[str]) -> tuple[Tree, Categories, str]:
     """That tree, the name in it of each cell's finest type, and the column with the most types."""
     chosen = [with_labels_from(dataset, title) for title in titles]
-    levels = [one.column(one.label_column or "").without(one.not_types) for one in chosen]
+    levels = [one.types_in(one.label_column or "") for one in chosen]
     richest = max(zip(titles, levels, strict=True), key=lambda pair: len(pair[1].values))[0]
     # Finer levels are often left empty for some types, so their size alone would mislead.
     levels.sort(key=lambda level: len(level.values) / max(level.sizes.sum(), 1))

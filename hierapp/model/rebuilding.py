@@ -19,7 +19,9 @@ def current_labels(project: Project, name: str) -> Categories:
         return dataset.labels()
     taken_from = embedding.columns.labels if embedding else None
     if dataset.label_column is None or taken_from in (None, Columns.of(dataset).labels):
-        return curated
+        # An older project may hold several spellings of a label. Those a person placed stay.
+        placed = (label for node in project.tree.nodes if node.curated for label in node.labels)
+        return curated.respelled({label.text for label in placed if label.dataset == name})
     labels = dataset.labels()
     if not taken_from:
         # It was only a sample, of which a person named some cells. Those keep their names.

@@ -145,7 +145,8 @@ class FilePage(QWidget):
             self._add_remark("None: these cells can be annotated.")
             return
         self.types_title.setText("Cell types (untick what is not one)")
-        labels = self.dataset.column(self.dataset.label_column)
+        column = self.dataset.column(self.dataset.label_column)
+        labels = column.respelled()
         for code in (-labels.sizes).argsort(kind="stable")[:MAX_LISTED].tolist():
             text = labels.values[code]
             item = QListWidgetItem(f"{text}  ({labels.sizes[code]:,})")
@@ -156,6 +157,8 @@ class FilePage(QWidget):
             self.types.insertItem(self.types.count() if is_type else 0, item)
         if len(labels.values) > MAX_LISTED:
             self._add_remark(f"and {len(labels.values) - MAX_LISTED:,} more")
+        if n_joined := len(column.values) - len(labels.values):
+            self._add_remark(f"{counted(n_joined, 'other spelling')} joined to the commonest")
         if n_unlabelled := len(labels) - int(labels.sizes.sum()):
             self._add_remark(f"{counted(n_unlabelled, 'cell')} with no label")
 

@@ -68,9 +68,11 @@ def _mended(project: Project) -> Project:
     labels = dict(project.labels)
     for name in {label.dataset for label in project.tree.node_of} - labels.keys():
         with suppress(KeyError, UserError):
-            original = project.datasets[name].labels()
-            if checks.labels_fit(original, project.datasets[name], project.tree):
-                labels[name] = original
+            dataset = project.datasets[name]
+            # The tree of an older project has a label for each spelling.
+            for original in (dataset.labels(), dataset.labels(as_spelled=True)):
+                if checks.labels_fit(original, dataset, project.tree):
+                    labels[name] = original
 
     def mend(node: Node) -> Node:
         kept = tuple(

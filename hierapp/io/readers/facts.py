@@ -88,4 +88,4 @@ def summary(survey: Survey) -> list[str]:
 
 def _has_types(survey: Survey) -> bool:
     dataset = survey.dataset
-    return bool(set(dataset.column(dataset.label_column or "").values) - set(dataset.not_types))
+    return bool(dataset.types_in(dataset.label_column or "").values)

@@ -164,3 +164,22 @@ def test_a_tree_arranges_the_types(session, parent, opened, add, settle, path, o
     tree = session.project.tree
     assert [tree[tree[node].parent].name for node in (1, 2, 3)] == ["All cells", "T", "T"]
     assert session.notices[-1].endswith("1 of them new.")
+
+
+def test_spellings_of_one_label_are_one_label(opened, add, path):
+    data = anndata.read_h5ad(path)
+    naive = ["Naïve B"] * 3 + ["Nai\u0308ve B", "naïve  b", "NAÏVE\u00a0B", "NaïveB"]
+    others = ["CD16+ NK"] * 4 + ["CD16- NK"] * 3 + ["L2 3", "L2 3", "L23"]
+    data.obs["cell_type"] = naive + others + ["unknown", "unknown", "Unknown"]
+    data.write_h5ad(path)
+    dialog = opened(path)
+    types = dialog.pages[0].types
+    listed = [types.item(row).text() for row in range(types.count())]
+    assert listed[:2] == ["unknown  (3)", "Naïve B  (7)"]
+    assert listed[-1] == "5 other spellings joined to the commonest"
+    types.item(0).setCheckState(Qt.CheckState.Checked)
+    dataset = add(dialog)["blood"]
+    labels = dataset.labels()
+    assert labels.values == ("CD16+ NK", "CD16- NK", "L2 3", "L23", "Naïve B", "unknown")
+    assert labels.sizes.tolist() == [4, 3, 2, 1, 7, 3]
+    assert len(dataset.columns["cell_type"].values) == 11
