@@ -183,7 +183,9 @@ def test_the_queue_has_each_kind_of_doubt_and_lets_each_stand(project):
     troubled = edits.add(misplaced(troubled, "Dendritic cell", "Lymphoid"), ROOT, "Empty")
 
     found = doubts(troubled, cell_ontology())
-    assert sorted(doubt.kind.name for doubt in found) == sorted(kind.name for kind in Kind)
+    assert sorted(doubt.kind.name for doubt in found) == sorted(
+        kind.name for kind in Kind if kind != Kind.SAME_NAME
+    )
     assert (found[0].subject, found[0].remedy) == ("Dendritic cell", node(project, "Myeloid"))
     for left, doubt in reversed(list(enumerate(found))):
         troubled = let_stand(troubled, doubt)

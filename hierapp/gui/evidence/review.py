@@ -28,6 +28,7 @@ ICONS = {
     Kind.WEAK_EDGE: ("vector-line", "warning"),
     Kind.CONFLICT: ("set-center", "warning"),
     Kind.ONLY_CHILD: ("approximately-equal", "warning"),
+    Kind.SAME_NAME: ("tag-multiple-outline", "warning"),
     Kind.TOO_SMALL: ("dots-hexagon", "muted"),
     Kind.MISLABELLED: ("label-off-outline", "warning"),
     Kind.NOVEL: ("star-four-points", "accent"),
@@ -125,6 +126,8 @@ class Review(LivePanel):
             ]
         if doubt.kind == Kind.ONLY_CHILD:
             plans = drops.uniting(tree, doubt.node)
+        elif doubt.kind == Kind.SAME_NAME:
+            plans = drops.reuniting(tree, doubt.labels, other)
         else:
             plans = {f'Move under "{name}"': drops.moving(tree, [doubt.node], other)}
             if other != ROOT:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from hierapp.model import edits
@@ -46,6 +46,22 @@ def uniting(tree: Tree, node: int) -> dict[str, Drop]:
     """The two ways to make one type of a node and its parent, by what a button calls them."""
     pair = tree[node].parent or ROOT, node
     return {f'Merge as "{tree[kept].name}"': merging(tree, pair, kept) for kept in pair}
+
+
+def reuniting(tree: Tree, labels: Sequence[Label], home: int) -> dict[str, Drop]:
+    """The ways to bring labels to `home`: with their types, or alone if those hold others too."""
+
+    def moved(project: Project) -> Project:
+        for label in labels:
+            project = edits.move_label(project, label, home)
+        return project
+
+    name, nodes = tree[home].name, {tree.node_of[label] for label in labels}
+    plans = {f'Merge into "{name}"': merging(tree, nodes, home)}
+    if all(set(tree[node].labels) - set(labels) for node in nodes):
+        what = "the label" if len(labels) == 1 else f"{len(labels)} labels"
+        plans[f"Move only {what}"] = Drop(f'Move {what} "{labels[0].text}" to "{name}"', moved)
+    return plans
 
 
 def relabelling(tree: Tree, label: Label, node: int) -> Drop:

@@ -6,6 +6,7 @@ from hierapp.model import edits
 from hierapp.model.doubts.cells import mislabelled, novel_groups, small_types
 from hierapp.model.doubts.doubt import Doubt, Kind
 from hierapp.model.doubts.edges import against_ontology, doubtful_edges
+from hierapp.model.doubts.names import overruled_names
 from hierapp.model.ontology import Ontology
 from hierapp.model.project import Project
 
@@ -13,9 +14,16 @@ __all__ = ["Doubt", "Kind", "doubts", "let_stand"]
 
 
 def doubts(project: Project, ontology: Ontology) -> list[Doubt]:
-    tree = project.tree
+    tree, names = project.tree, list(overruled_names(project))
+    # A type that is alone below its namesake needs only one row.
+    pairs = {frozenset((doubt.node, doubt.remedy)) for doubt in names}
     found = (
-        *doubtful_edges(project),
+        *names,
+        *(
+            doubt
+            for doubt in doubtful_edges(project)
+            if doubt.kind != Kind.ONLY_CHILD or {doubt.node, doubt.remedy} not in pairs
+        ),
         *small_types(project),
         *mislabelled(project),
         *novel_groups(project),

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum
 
 from hierapp.model import edits
+from hierapp.model.tree import Label
 
 
 class Kind(Enum):
@@ -14,6 +16,7 @@ class Kind(Enum):
     WEAK_EDGE = "Weak edge"
     CONFLICT = "Conflict"
     ONLY_CHILD = "Same type?"
+    SAME_NAME = "Same name"
     TOO_SMALL = "Too small"
     MISLABELLED = "Mislabelled?"
     NOVEL = "Novel group"
@@ -26,6 +29,7 @@ _KEYS = {
     Kind.WEAK_EDGE: "WEAK_EDGE",
     Kind.CONFLICT: "CONFLICT",
     Kind.ONLY_CHILD: "ONLY_CHILD",
+    Kind.SAME_NAME: "SAME_NAME",
     Kind.TOO_SMALL: "TOO_SMALL",
     Kind.MISLABELLED: "MISLABELLED",
     Kind.NOVEL: "NOVEL",
@@ -46,7 +50,13 @@ class Doubt:
     cells: edits.Cells = field(default_factory=dict)
     # What the doubt is about, beyond its kind and node.
     about: tuple[object, ...] = ()
+    # The labels that its remedies act on.
+    labels: tuple[Label, ...] = ()
 
     @property
     def key(self) -> str:
         return hashlib.sha256(repr((_KEYS[self.kind], self.about)).encode()).hexdigest()[:12]
+
+
+def listed(labels: Iterable[Label]) -> str:
+    return ", ".join(f'"{label.text}" of {label.dataset}' for label in labels)
