@@ -183,7 +183,10 @@ def _run(arguments: argparse.Namespace) -> None:
 
             targets = {"report": arguments.report}
             export(project, targets, names, progress.part(0.96, 1), inputs=[*inputs, *projects])
-    print(*_outcome(project, names), sep="\n", file=sys.stdout)
+    lines = _outcome(project, names)
+    if arguments.command in ("build", "extend"):
+        lines += _tree_changes(start, project)
+    print(*lines, sep="\n", file=sys.stdout)
 
 
 def _with_files(
@@ -300,3 +303,14 @@ def _outcome(project: Project, names: list[str]) -> list[str]:
         lines.append(f"{name}: {dataset.n_cells:,} cells, {batch}; {result}.")
         lines += (f"  {note}" for note in notes)
     return lines
+
+
+def _tree_changes(before: Project, after: Project) -> list[str]:
+    from hierapp.model.comparison import tree_changes
+
+    if before.reference is None:
+        return [f"The tree has {len(after.tree) - 1:,} types."]
+    changes = tree_changes(before.tree, after.tree)
+    unmoved = all(change.kind == "Added" for change in changes)
+    heading = "No type moved in the tree." if unmoved else "The tree has changed."
+    return [heading, *(f"  {change}" for change in changes)]

@@ -66,6 +66,8 @@ class Session(QObject):
     jobs_changed = Signal()
     hidden_changed = Signal()
     reported = Signal(Notice)
+    # The user asks to see what the latest step changed.
+    changes_wanted = Signal()
     # An exception that is not the user's to put right.
     crashed = Signal(object)
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from hierapp.jobs.annotate import annotate
 from hierapp.jobs.embedding import map_query, train_reference
 from hierapp.jobs.matching import in_content_order, match
 from hierapp.jobs.room import require_room
@@ -27,6 +29,8 @@ def build(
     project: Project, names: Sequence[str], settings: BuildSettings, progress: Progress = SILENT
 ) -> Project:
     """Whatever a person has settled in the tree or in the cells' labels stays."""
+    samples = set(roles.lending(project)) - set(roles.buildable(project))
+    names = [name for name in names if name not in samples]
     return keeping_examples(partial(_trained, project, names, settings), project, names, progress)
 
 
@@ -39,7 +43,7 @@ def keeping_examples(
     built = found(progress.part(0, 0.8))
     reference = built.require_reference()
     seed = reference.settings.seed
-    for name, part in progress.part(0.8, 1).split(lenders):
+    for name, part in progress.part(0.8, 0.9).split(lenders):
         try:
             embedding = map_query(reference, built.datasets[name], None, seed, part)
         except UserError as error:
@@ -51,7 +55,18 @@ def keeping_examples(
         nodes = project.labelled_nodes(name)
         for node in np.unique(nodes[nodes != NO_NODE]).tolist():
             built = edits.relabel_cells(built, {name: np.flatnonzero(nodes == node)}, node)
+    for name, part in progress.part(0.9, 1).split(lenders):
+        # One that its classifier now refuses stays out of date, and Update says why.
+        with suppress(UserError):
+            built = _annotated_again(built, name, part)
     return built
+
+
+def _annotated_again(project: Project, name: str, progress: Progress) -> Project:
+    old = project.annotations[name]
+    fresh = annotate(project, [name], old.settings, progress).annotations[name]
+    kept = fresh.with_novel_above(old.novel_above)
+    return replace(project, annotations={**project.annotations, name: kept})
 
 
 def _trained(

@@ -10,6 +10,9 @@ from hierapp.model.project import Project
 from hierapp.model.tallies import label_sizes
 from hierapp.model.tree import ROOT, Label
 
+# Fewer cells than this do not speak for a type, unless they are most of it.
+FEWEST_JUDGED = 20
+
 
 @dataclass(frozen=True)
 class Opinion:
@@ -23,6 +26,21 @@ class Opinion:
     # The share that it puts on the node, above it or below it. None if it has no label there,
     # for then it lacks the type and had to pick something else.
     in_line: float | None
+
+
+@dataclass(frozen=True)
+class Consensus:
+    """Of a node's labelled cells, a dataset `judged` the others', and gave `cells` this label."""
+
+    label: Label
+    cells: int
+    judged: int
+    # Whether those are under a quarter of the node's labelled cells.
+    is_of_few: bool
+
+    @property
+    def share(self) -> float:
+        return self.cells / self.judged
 
 
 class Agreement:
@@ -53,6 +71,20 @@ class Agreement:
                     cells = round(share * self._sizes[label])
                     opinions.append(Opinion(label, self.labels[best], share, cells, in_line))
         return opinions
+
+    def consensus(self, node: int) -> list[Consensus]:
+        """Each dataset's commonest label for the node's cells, those of most cells first."""
+        own = list(filter(self._row.__contains__, self._tree[node].labels))
+        total, found = sum(self._sizes[label] for label in own), []
+        for name, columns in self._columns.items():
+            others = [label for label in own if label.dataset != name]
+            sizes = np.array([self._sizes[label] for label in others])
+            cells = sizes @ self.shares[[self._row[label] for label in others]][:, columns]
+            judged = int(sizes.sum())
+            if cells.any() and judged >= min(FEWEST_JUDGED, total / 2):
+                label = self.labels[columns[cells.argmax()]]
+                found.append(Consensus(label, round(cells.max()), judged, judged < total / 4))
+        return sorted(found, key=lambda each: -each.cells)
 
     def recall(self, node: int) -> float | None:
         """The share of a branch's cells that their own datasets put back in it when held out."""

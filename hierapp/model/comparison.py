@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,8 @@ from hierapp.model.tree import NO_NODE, ROOT, Node, Tree
 from hierapp.model.versions import Version, cells_in_both
 
 GONE = -2
+KINDS = "Moved", "Merged", "Label moved", "Removed", "Renamed", "Added"
+MOST_TOLD = 3
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,12 @@ class Change:
     detail: str
     # Where to look in the later tree.
     node: int
+
+    def __str__(self) -> str:
+        if self.kind == "Renamed":
+            return f'"{self.subject}" {self.detail}.'
+        verb = "Moved the label" if self.kind == "Label moved" else self.kind
+        return f'{verb} "{self.subject}" {self.detail}.'
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,25 @@ def compare(before: Version, after: Version) -> Comparison:
         compared += len(now)
     changes = sorted(_changes(before.tree, after.tree, twins), key=lambda change: change.kind)
     return Comparison(tuple(changes), changed, compared)
+
+
+def tree_changes(before: Tree, after: Tree) -> list[Change]:
+    """What became of the types that were there comes first, and what is new last."""
+    changes = _changes(before, after, _twins(before, after))
+    return sorted(changes, key=lambda change: KINDS.index(change.kind))
+
+
+def what_moved(changes: Sequence[Change]) -> str:
+    """A few sentences on what a job did to the tree."""
+    if not changes:
+        return "Nothing moved in the tree."
+    old = [change for change in changes if change.kind != "Added"]
+    sentences = [str(change) for change in old[:MOST_TOLD]] or ["No type moved."]
+    if more := len(old[MOST_TOLD:]):
+        sentences.append(f"{more:,} more {'change' if more == 1 else 'changes'} to existing types.")
+    if added := len(changes) - len(old):
+        sentences.append(f"{added:,} {'type is' if added == 1 else 'types are'} new.")
+    return " ".join(sentences)
 
 
 def _twins(before: Tree, after: Tree) -> dict[int, int]:

@@ -23,10 +23,9 @@ def lending(project: Project) -> list[str]:
 
 
 def buildable(project: Project) -> list[str]:
-    """A sample's hand-made labels count too, so that the types made from it survive."""
-    return [
-        n for n, dataset in project.datasets.items() if dataset.label_column or n in project.labels
-    ]
+    """A sample that only lends cells to a type is not built from, and lends them again after."""
+    members = in_reference(project)
+    return [n for n, dataset in project.datasets.items() if dataset.label_column or n in members]
 
 
 def addable(project: Project) -> list[str]:

@@ -118,6 +118,21 @@ class Tree:
         chosen = (node for node in self.subtree() if node in nodes)
         return [node for node in chosen if not any(up in nodes for up in self.path(node)[:-1])]
 
+    def in_line(self, one: int, other: int) -> bool:
+        """Whether one node is the other, or above or below it."""
+        return one in self.path(other) or other in self.path(one)
+
+    def open_conflicts(self, node: int) -> tuple[Label, ...]:
+        """The labels that overlap the node's, less those that edits have brought into line."""
+        evidence, holders = self[node].evidence, self.node_of
+        found = evidence.conflicts if evidence and self[node].labels else ()
+        return tuple(x for x in found if x in holders and not self.in_line(node, holders[x]))
+
+    def overlapping(self, node: int, other: Label) -> tuple[Label, ...]:
+        """Which of the node's labels are in conflict with `other`, as far as its node records."""
+        evidence, own = self[self.node_of[other]].evidence, self[node].labels
+        return tuple(x for x in own if evidence and x in evidence.conflicts) or own
+
     def unused_name(self, wanted: str) -> str:
         return unused_name(wanted, {node.name for node in self.nodes})
 

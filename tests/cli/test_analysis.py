@@ -170,3 +170,11 @@ def test_types_are_ruled_out_by_name_and_a_wrong_name_is_refused(folder, tmp_pat
     assert not given & {"Naive B", "Memory B", "CD4 T"}
     assert run(*words, "--rule-out", "CD4T") == 1
     assert 'Did you mean "CD4 T"' in capsys.readouterr().err
+
+
+def test_extending_says_what_became_of_the_tree(folder, tmp_path, capsys):
+    assert (
+        run("extend", folder / "atlas.hier", folder / "fine.h5ad", "-o", tmp_path / "a.hier") == 0
+    )
+    lines = capsys.readouterr().out.splitlines()
+    assert {"No type moved in the tree.", '  Added "CD8 T" under "T cell".'} <= set(lines)

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QListWidget,
     QListWidgetItem,
+    QStyleOptionComboBox,
     QVBoxLayout,
     QWidget,
 )
@@ -116,6 +117,11 @@ class NodeBox(QComboBox):
         self.setCurrentIndex(self.findData(current))
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setMaxVisibleItems(20)
+
+    def initStyleOption(self, option: QStyleOptionComboBox) -> None:
+        super().initStyleOption(option)
+        # The indent shows the tree in the list, and is only a gap in the closed box.
+        option.currentText = self.currentText().strip()
 
 
 def choose(

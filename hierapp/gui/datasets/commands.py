@@ -16,6 +16,7 @@ from hierapp.gui.questions import present
 from hierapp.gui.session import Session
 from hierapp.model import roles
 from hierapp.model.annotation import Fit
+from hierapp.model.comparison import Change, tree_changes, what_moved
 from hierapp.model.errors import UserError
 from hierapp.model.progress import Progress
 from hierapp.model.project import Project
@@ -77,7 +78,32 @@ class Command:
             return self.job(project, names, settings, progress)
 
         subject = names[0] if len(names) == 1 else f"{len(names)} datasets"
-        session.run(f"{self.title} ({subject})", job, partial(_warn_of_misfits, session, names))
+        run(session, f"{self.title} ({subject})", job, partial(_warn_of_misfits, session, names))
+
+
+def run(
+    session: Session,
+    title: str,
+    job: Callable[[Project, Progress], Project],
+    then: Callable[[], object] = lambda: None,
+) -> None:
+    """As `Session.run`. If the job matches labels again, a banner says what that moved."""
+    changes: list[Change] | None = None
+
+    def compared(project: Project, progress: Progress) -> Project:
+        nonlocal changes
+        result = job(project, progress)
+        rematched = project.labels and result.matches is not project.matches
+        changes = tree_changes(project.tree, result.tree) if rematched else None
+        return result
+
+    def report() -> None:
+        if changes is not None:
+            show = [Action("Show the changes", session.changes_wanted.emit)] if changes else []
+            session.report(what_moved(changes), *show, problem=False)
+        then()
+
+    session.run(title, compared, report)
 
 
 BUILD = Command(
@@ -87,7 +113,7 @@ BUILD = Command(
     "Learn one tree of cell types from labelled datasets. Curated types stay where you put them.",
     work.build,
     roles.buildable,
-    lambda project, name: name in project.labels or not project.reference,
+    lambda project, name: name in roles.in_reference(project) or not project.reference,
     lambda project: project.reference.settings if project.reference else BuildSettings(),
 )
 EXTEND = Command(
@@ -130,7 +156,7 @@ COMMANDS = (BUILD, EXTEND, ANNOTATE, REFINE)
 
 
 def update(session: Session, names: Collection[str]) -> None:
-    session.run("Update", partial(work.update, names))
+    run(session, "Update", partial(work.update, names))
 
 
 def update_action(session: Session) -> Action:

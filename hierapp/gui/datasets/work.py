@@ -63,6 +63,9 @@ def update(names: Collection[str], project: Project, progress: Progress) -> Proj
         reference, part = project.require_reference(), progress.part(0, 0.7 if stale else 1)
         job = build if remade == members and not reference.origin else extend
         project, progress = job(project, remade, reference.settings, part), progress.part(0.7, 1)
+        # A build annotates the samples that lend it cells.
+        done = set(roles.lending(project)) - set(roles.out_of_date(project))
+        stale = {name: old for name, old in stale.items() if name not in done}
     for kept, part in progress.split(dict.fromkeys(old.settings for old in stale.values())):
         alike = [name for name, old in stale.items() if old.settings == kept]
         project = annotate(project, alike, kept, part)

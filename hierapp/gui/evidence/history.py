@@ -30,7 +30,7 @@ class History(LivePanel):
     def __init__(self, session: Session) -> None:
         self.events, self.changes = Table(), Table()
         self._changes = Placeholder(self.changes, "file-compare", HINT)
-        halves = QSplitter(childrenCollapsible=False)
+        halves = self._halves = QSplitter(childrenCollapsible=False)
         halves.addWidget(self.events)
         halves.addWidget(self._changes)
         halves.setSizes([1000, 1000])
@@ -43,6 +43,7 @@ class History(LivePanel):
             self.bar.addWidget(button)
         self.events.picked.connect(self._compare_with_step)
         self.changes.picked.connect(self._select_node)
+        session.changes_wanted.connect(self._show_latest_step)
 
     def refresh(self) -> None:
         self._clear(HINT)
@@ -75,6 +76,12 @@ class History(LivePanel):
         self._clear(message)
         if not self.session.project.history:
             super().show_problem(message)
+
+    def _show_latest_step(self) -> None:
+        self.open_panel(History)
+        self._catch_up()
+        self._halves.setSizes([600, 1400])
+        self.events.selectRow(1)
 
     def _choose_file(self) -> None:
         choose_files(

@@ -17,7 +17,7 @@ from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted
 from hierapp.gui.tree import drops
 from hierapp.jobs.contrasts import nearest_type
-from hierapp.model.agreement import Agreement, Opinion
+from hierapp.model.agreement import Agreement
 from hierapp.model.annotation import Status
 from hierapp.model.colours import node_colours
 from hierapp.model.dataset import Dataset
@@ -25,7 +25,7 @@ from hierapp.model.doubts.edges import is_only_subtype, runner_up
 from hierapp.model.edits import Cells
 from hierapp.model.ontology import cell_ontology
 from hierapp.model.tallies import branch_sizes, cells_below, count
-from hierapp.model.tree import ROOT, Label
+from hierapp.model.tree import ROOT
 
 MOST_ROWS = 8
 MOST_FOR_MEDIAN = 20_000
@@ -55,25 +55,14 @@ def describe_node(page: Facts, session: Session, node: int) -> None:
         for text, plan in drops.uniting(tree, node).items():
             if plan.change:
                 page.button(Action(text, partial(session.edit, plan.text, plan.change), tip=text))
-    shares: dict[Label, list[Opinion]] = {}
-    for opinion in sorted(agreement.opinions(node), key=lambda opinion: -opinion.share):
-        shares.setdefault(opinion.taken_for, []).append(opinion)
-    if shares:
+    if consensus := agreement.consensus(node):
         page.heading("Other datasets take it for")
-    for label, each in list(shares.items())[:MOST_ROWS]:
-        other, high, low = tree.node_of[label], each[0].share, each[-1].share
-        tip = "\n".join(
-            f'{x.share:.0%} of "{x.of.text}" in {x.of.dataset} ({x.cells:,})' for x in each
-        )
-        figure = " to ".join(dict.fromkeys([f"{low:.0%}", f"{high:.0%}"]))
-        text, colour = f"{label.text} ({label.dataset})", node_colours(tree)[other]
+    for each in consensus[:MOST_ROWS]:
+        other, text = tree.node_of[each.label], f"{each.label.text} ({each.label.dataset})"
+        figure = f"{each.share:.0%}" + f" of {each.judged:,}" * each.is_of_few
+        tip = f"{text} takes {each.cells:,} of the {each.judged:,} cells from other datasets"
         page.row(
-            text,
-            figure,
-            (low + high) / 2,
-            colour,
-            f"{text} takes\n{tip}",
-            _selecting(session, other),
+            text, figure, each.share, node_colours(tree)[other], tip, _selecting(session, other)
         )
 
 
@@ -105,7 +94,7 @@ def _describe_edge(page: Facts, session: Session, node: int) -> None:
     if (other := runner_up(tree, node)) is not None:
         tip = f'The next best parent is "{tree[other].name}"'
         page.row(f"Runner-up: {tree[other].name}", "", tip=tip, clicked=_selecting(session, other))
-    for label in evidence.conflicts:
+    for label in tree.open_conflicts(node):
         page.sentence(f'Partly overlaps "{label.text}" of {label.dataset}.', "warning")
 
 

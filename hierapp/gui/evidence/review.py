@@ -8,8 +8,10 @@ from functools import partial
 from hierapp.gui import curating, theme
 from hierapp.gui.actions import Action
 from hierapp.gui.curating.cells import relabel_selection_as
+from hierapp.gui.curating.splitting import SplitDialog
 from hierapp.gui.evidence.panel import NO_REFERENCE, LivePanel
 from hierapp.gui.evidence.table import Column, Table
+from hierapp.gui.questions import present
 from hierapp.gui.session import Selection, Session
 from hierapp.gui.text import counted, menu_text, tooltip
 from hierapp.gui.tree import drops
@@ -17,6 +19,7 @@ from hierapp.gui.widgets import push_button, swatch
 from hierapp.model import edits
 from hierapp.model.colours import node_colours
 from hierapp.model.doubts import Doubt, Kind, doubts, let_stand
+from hierapp.model.doubts.conflicts import splits_for
 from hierapp.model.errors import UserError
 from hierapp.model.ontology import cell_ontology
 from hierapp.model.project import Project
@@ -47,7 +50,7 @@ class Review(LivePanel):
         self._remedies: list[Action] = []
         tip = "Let it stand, and take it off this list"
         self.accept = push_button(Action("Accept", self._accept, "check", tip=tip))
-        self.changes = [push_button(Action("", partial(self._change, n))) for n in range(2)]
+        self.changes = [push_button(Action("", partial(self._change, n))) for n in range(3)]
         for button in (*self.changes, self.accept):
             button.setMinimumWidth(60)
             self.bar.addWidget(button)
@@ -96,7 +99,8 @@ class Review(LivePanel):
         self.session.select(_evidence(doubt))
 
     def _offer(self, doubt: Doubt | None) -> None:
-        self._doubt, self._remedies = doubt, self._remedies_for(doubt) if doubt else []
+        self._doubt = doubt
+        self._remedies = [*self._splitting(doubt), *self._remedies_for(doubt)] if doubt else []
         self.accept.setEnabled(doubt is not None)
         for place, button in enumerate(self.changes):
             button.setVisible(place < len(self._remedies))
@@ -104,6 +108,13 @@ class Review(LivePanel):
             cut = len(remedy.text) > LONGEST_BUTTON
             button.setText(menu_text(remedy.text[:LONGEST_BUTTON] + "…" * cut))
             button.setToolTip(tooltip(remedy.text))
+
+    def _splitting(self, doubt: Doubt) -> list[Action]:
+        session = self.session
+        if doubt.kind != Kind.CONFLICT or not (splits := splits_for(session.project, doubt)):
+            return []
+        text = f'Split "{splits[0].label.text}"…'
+        return [Action(text, lambda: present(SplitDialog(session, self, splits, self._settle)))]
 
     def _remedies_for(self, doubt: Doubt) -> list[Action]:
         session, tree, other = self.session, self.session.project.tree, doubt.remedy

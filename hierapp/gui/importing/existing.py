@@ -10,7 +10,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from hierapp.gui.actions import Action
-from hierapp.gui.datasets.commands import BUILD
+from hierapp.gui.datasets.commands import BUILD, run
 from hierapp.gui.importing.additions import LevelsDialog
 from hierapp.gui.questions import choose_files, present
 from hierapp.gui.session import Session
@@ -90,7 +90,7 @@ def _ask_for_levels(session: Session, parent: QWidget, name: str) -> None:
 
     dialog = AtlasDialog(session, parent, name)
     dialog.accepted.connect(
-        lambda: session.run(f"Start from an atlas ({name})", partial(job, dialog.ticked()))
+        lambda: run(session, f"Start from an atlas ({name})", partial(job, dialog.ticked()))
     )
     present(dialog)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from hierapp.model import edits
 from hierapp.model.doubts.cells import mislabelled, novel_groups, small_types
+from hierapp.model.doubts.conflicts import conflict_key, conflicts
 from hierapp.model.doubts.doubt import Doubt, Kind
 from hierapp.model.doubts.edges import against_ontology, doubtful_edges
 from hierapp.model.doubts.names import overruled_names
@@ -24,6 +25,7 @@ def doubts(project: Project, ontology: Ontology) -> list[Doubt]:
             for doubt in doubtful_edges(project)
             if doubt.kind != Kind.ONLY_CHILD or {doubt.node, doubt.remedy} not in pairs
         ),
+        *conflicts(tree),
         *small_types(project),
         *mislabelled(project),
         *novel_groups(project),
@@ -34,6 +36,9 @@ def doubts(project: Project, ontology: Ontology) -> list[Doubt]:
 
 
 def let_stand(project: Project, doubt: Doubt) -> Project:
-    if doubt.kind in (Kind.MISPLACED, Kind.WEAK_EDGE, Kind.CONFLICT, Kind.ONLY_CHILD):
+    if doubt.kind in (Kind.MISPLACED, Kind.WEAK_EDGE, Kind.ONLY_CHILD):
         project = edits.accept(project, [doubt.node])
-    return edits.dismiss(project, doubt.node, doubt.key)
+    keys = map(conflict_key, doubt.labels) if doubt.kind == Kind.CONFLICT else [doubt.key]
+    for key in keys:
+        project = edits.dismiss(project, doubt.node, key)
+    return project

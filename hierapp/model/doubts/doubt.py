@@ -55,7 +55,11 @@ class Doubt:
 
     @property
     def key(self) -> str:
-        return hashlib.sha256(repr((_KEYS[self.kind], self.about)).encode()).hexdigest()[:12]
+        return key_of(self.kind, self.about)
+
+
+def key_of(kind: Kind, about: tuple[object, ...]) -> str:
+    return hashlib.sha256(repr((_KEYS[kind], about)).encode()).hexdigest()[:12]
 
 
 def listed(labels: Iterable[Label]) -> str:

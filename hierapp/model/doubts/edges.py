@@ -21,7 +21,7 @@ def doubtful_edges(project: Project) -> Iterator[Doubt]:
         # A person's edge is doubted only if the cells speak against it, as after a slip.
         each = [misplaced.get(node.id)]
         if node.id != ROOT and not node.curated:
-            each += _weak(tree, node), _conflict(tree, node), _only_child(tree, node)
+            each += _weak(tree, node), _only_child(tree, node)
         yield from sorted(filter(None, each), key=lambda doubt: -doubt.weight)[:1]
 
 
@@ -50,15 +50,6 @@ def _weak(tree: Tree, node: Node) -> Doubt | None:
     parent = tree[node.parent or ROOT].name
     reason = f'Its place under "{parent}" held in {support:.0%} of resamples.'
     return Doubt(Kind.WEAK_EDGE, node.id, 1 - support * 0.8, node.name, reason, other)
-
-
-def _conflict(tree: Tree, node: Node) -> Doubt | None:
-    labels = [x for x in (node.evidence.conflicts if node.evidence else ()) if x in tree.node_of]
-    if not labels:
-        return None
-    others = ", ".join(f'"{label.text}" of {label.dataset}' for label in labels)
-    reason = f"It partly overlaps {others}, which no tree can show."
-    return Doubt(Kind.CONFLICT, node.id, 0.5, node.name, reason, runner_up(tree, node.id))
 
 
 def runner_up(tree: Tree, node: int) -> int | None:

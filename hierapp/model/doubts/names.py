@@ -37,7 +37,7 @@ def _overruled(tree: Tree, synonyms: Sequence[Label], sizes: Mapping[Label, int]
     node = tree.node_of[strays[0]]
     if len({tree.node_of[label] for label in strays}) > 1:
         place = "in different types"
-    elif home in tree.path(node) or node in tree.path(home):
+    elif tree.in_line(home, node):
         place = "one inside the other"
     else:
         place = "apart"

@@ -10,6 +10,7 @@ from hierapp.model.edits.cells import (
     name_types,
     novel_cells,
     relabel_cells,
+    split_label,
 )
 from hierapp.model.edits.details import accept, dismiss, recolour, rename, set_note, set_term
 from hierapp.model.edits.removal import remove_cells, remove_dataset, remove_sample
@@ -49,5 +50,6 @@ __all__ = [
     "reorder",
     "set_note",
     "set_term",
+    "split_label",
     "why_not_move",
 ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from hierapp.model.edits.details import changed, require_nodes
 from hierapp.model.edits.structure import add
 from hierapp.model.errors import UserError
 from hierapp.model.project import Project
-from hierapp.model.tree import Label, unused_name
+from hierapp.model.tree import Label, Node, Tree, unused_name
 
 # Positions of cells, by dataset name.
 Cells = Mapping[str, np.ndarray]
@@ -33,6 +33,42 @@ def relabel_cells(project: Project, cells: Cells, node: int) -> Project:
         project = changed(project, [node], labels=held, curated=True)
         project = with_labels(project, name, labels.assigned(positions, label.text))
     return project
+
+
+def split_label(project: Project, label: Label, parts: Sequence[tuple[int, np.ndarray]]) -> Project:
+    """Each part of the label's cells goes to its node, as a label of its own."""
+    tree, name = project.tree, label.dataset
+    require_nodes(tree, [node for node, _ in parts])
+    if label not in tree.node_of:
+        raise UserError(f'{name} no longer has a label "{label.text}". Choose another.')
+    home, labels = tree.node_of[label], project.labels[name]
+    moved = list(dict.fromkeys(node for node, _ in parts if node != home))
+    project = replace(project, tree=_without_conflicts(tree, label, moved))
+    for node in moved:
+        text = unused_name(f"{label.text} ({tree[node].name})", labels.values)
+        labels = labels.assigned(np.concatenate([at for to, at in parts if to == node]), text)
+        project = changed(project, [node], labels=(*tree[node].labels, Label(name, text)))
+    return with_labels(changed(project, [home, *moved], curated=True), name, labels)
+
+
+def _without_conflicts(tree: Tree, label: Label, homes: Sequence[int]) -> Tree:
+    """Once its parts are on `homes`, the label no longer overlaps what is in line with those."""
+
+    def without(node: int, gone: Collection[Label]) -> Node:
+        if not (evidence := tree[node].evidence):
+            return tree[node]
+        kept = tuple(other for other in evidence.conflicts if other not in gone)
+        return replace(tree[node], evidence=replace(evidence, conflicts=kept))
+
+    own = tree.node_of[label]
+    mended = {node for home in homes for node in (*tree.path(home), *tree.subtree(home))} - {own}
+    # Another of its node's labels may overlap the same ones, and is still to be split.
+    ended = [
+        other
+        for other in tree.open_conflicts(own)
+        if tree.node_of[other] in mended and tree.overlapping(own, other) == (label,)
+    ]
+    return tree.with_nodes(without(own, ended), *(without(node, [label]) for node in mended))
 
 
 def examples_among(project: Project, cells: Cells) -> Cells:

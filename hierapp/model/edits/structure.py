@@ -90,6 +90,18 @@ def merge(project: Project, nodes: Collection[int], into: int) -> Project:
         raise UserError(f'"{tree[ROOT].name}" cannot be merged away. Merge into it instead.')
     if above := [node for node in tree.path(into) if node in gone]:
         project = move(project, [into], tree.path(above[0])[-2])
+    # The merged type has the edge of the uppermost, and the conflicts of them all.
+    evidence, merged = tree[(*above, into)[0]].evidence, [tree[node] for node in (into, *gone)]
+    conflicts = [label for node in merged if node.evidence for label in node.evidence.conflicts]
+    project = changed(
+        project,
+        [into],
+        evidence=evidence and replace(evidence, conflicts=tuple(dict.fromkeys(conflicts))),
+        dismissed=tuple(dict.fromkeys(key for node in merged for key in node.dismissed)),
+    )
+    # Their children are still below the same cells, so what was known or doubted of them holds.
+    children = [child for node in gone for child in project.tree.children(node)]
+    project = changed(project, children, parent=into)
     notes = [tree[node].note for node in (into, *gone) if tree[node].note]
     terms = [tree[node].ontology_term for node in (into, *gone) if tree[node].ontology_term]
     project = changed(

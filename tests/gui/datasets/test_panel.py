@@ -16,6 +16,7 @@ from hierapp.model.reference import Matches
 from hierapp.model.settings import AnnotateSettings, BuildSettings
 from hierapp.model.tree import Label
 from hierapp.science.simulation import TRUTH
+from tests.curation import misplaced, rows
 from tests.simulated import node
 
 
@@ -216,3 +217,30 @@ def test_a_type_is_ruled_out_from_the_card_and_undone(window, cards, session, se
     assert (annotation.ruled_out, nk in annotation.best_leaf) == ((nk,), False)
     session.undo_stack.undo()
     assert nk in session.project.annotations[SAMPLE].best_leaf
+
+
+def test_a_sample_that_lends_a_type_keeps_its_verdict_through_a_build_that_says_what_moved(
+    qtbot, window, cards, session, settle, press
+):
+    project = session.project
+    novel, mast = edits.novel_cells(project, SAMPLE, 0), project.tree.next_id
+    project = edits.name_types(project, [("Mast", {SAMPLE: novel})], 0)
+    quick = replace(project.reference, settings=BuildSettings(effort=0.1))
+    # As an earlier build might have left it.
+    session.reset(misplaced(replace(project, reference=quick), "CD8 T", "Myeloid"))
+    settle()
+    press(window, "Build")
+    dialog = QApplication.activeModalWidget()
+    assert set(dialog.names()) == {COARSE, MEDIUM, FINE}
+    press(dialog, "Build")
+    settle()
+    assert cards[SAMPLE].facts.text().startswith("Sample")
+    assert cards[SAMPLE].state.text() == "Fits this reference"
+    assert np.array_equal(np.flatnonzero(session.project.labelled_nodes(SAMPLE) == mast), novel)
+    assert session.notices[-1].startswith('Moved "CD8 T" from "Myeloid" to "T cell".')
+
+    press(window, "Show the changes")
+    history = window.panels["History"]
+    qtbot.waitUntil(history.changes.isVisible)
+    moved = {"Change": "Moved", "Of": "CD8 T", "How": 'from "Myeloid" to "T cell"'}
+    assert moved in rows(history.changes)

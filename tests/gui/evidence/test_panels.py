@@ -228,7 +228,7 @@ def test_each_only_subtype_is_settled_in_one_click(session, show, project):
     session.reset(edits.delete(project, [node(project, "Dendritic cell")]))
     review = show("Review")
     click_row(review.table, [row["Doubt"] for row in rows(review.table)].index("Same type?"))
-    offered = [button.text() for button in review.changes]
+    offered = [button.text() for button in review.changes if button.isVisible()]
     assert offered == ['Merge as "Myeloid"', 'Merge as "Classical monocyte"']
     click(review.changes[1])
     assert parent_of(session.project, "Classical monocyte") == "All cells"
