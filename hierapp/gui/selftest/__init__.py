@@ -62,7 +62,7 @@ def settle(session: Session) -> None:
 def journey(window: MainWindow, path: Path) -> Iterator[Check]:
     session, files, problems = window.session, window.files, list[str]()
     session.crashed.connect(lambda error: problems.append("".join(format_exception(error))))
-    session.reported.connect(lambda notice: problems.append(notice.message))
+    session.reported.connect(lambda notice: problems.extend([notice.message] * notice.problem))
 
     def step(start: Callable[[], object]) -> Project:
         start()
