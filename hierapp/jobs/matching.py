@@ -88,7 +88,8 @@ def _overlaps(
     )
     sizes = np.concatenate([study.sizes for study in studies])
     judged = np.concatenate([study.members.sum(axis=1) for study in studies])
-    return Overlaps(known, novel, foreign, owners, sizes, judged)
+    choices = np.take([study.n_choices for study in studies], owners)
+    return Overlaps(known, novel, foreign, owners, sizes, judged, choices)
 
 
 def _earlier_shares(matches: Matches | None, labels: Sequence[Label]) -> sparse.csr_array:

@@ -25,7 +25,8 @@ from hierapp.science.matching.overlaps import cell_weights
 from hierapp.science.neighbours import nearest
 from hierapp.science.voting import Voters, strangeness
 
-JUDGED_CELLS, JUDGED_PER_LABEL = 2500, 50
+# So many cells are judged, by the number of labels. With many, a few of each say enough.
+JUDGED_CELLS = (50, 120, 1200, 5000), (2500, 6000, 6000, 25_000)
 RECALL_NEIGHBOURS = 10
 # Distance in a latent is weaker proof of a new type than genes are.
 NOVEL_IN_LATENT = 1.25
@@ -46,10 +47,15 @@ class Study:
         numbers, firsts, sizes = np.unique(self.types, return_index=True, return_counts=True)
         self.labels = [Label(name, given.values[c]) for c in given.codes[firsts[numbers >= 0]]]
         self.seed, self.sizes = seed, sizes[numbers >= 0]
-        size = max(JUDGED_CELLS, JUDGED_PER_LABEL * len(self.labels))
+        size = int(np.interp(len(self.labels), *JUDGED_CELLS))
         self.judged = even_sample(self.types, size, np.random.default_rng(seed))
         # Labels x judged cells.
         self.members = membership(self.types[self.judged], len(self.labels))
+
+    @property
+    def n_choices(self) -> int:
+        """In a sample of which a person has named a few cells, the rest show what those are not."""
+        return len(self.labels) + int(np.mean(self.types == MISSING) >= 0.5)
 
     @cached_property
     def profiles(self) -> Profiles:
@@ -64,10 +70,9 @@ class Study:
 
     @cached_property
     def _with_unlabelled(self) -> Profiles:
-        """In a sample of which a person has named a few cells, the rest show what those are not."""
-        if np.mean(unlabelled := self.types == MISSING) < 0.5:
+        if self.n_choices == len(self.labels):
             return self.profiles
-        types = np.where(unlabelled, len(self.labels), self.types)
+        types = np.where(self.types == MISSING, len(self.labels), self.types)
         return profiles_of(self.dataset.genes, self.embedding.summary, types)
 
     def judge(self, study: Study) -> Judgement:
@@ -93,7 +98,10 @@ class Study:
     @staticmethod
     def centres(studies: Sequence[Study], homes: Sequence[np.ndarray]) -> np.ndarray:
         """Where each node lies, given the numbers of the nodes that each study's labels are on."""
-        whole = pooled([Source(s.profiles, h) for s, h in zip(studies, homes, strict=True)])
+        every = [study.profiles for study in studies]
+        genes = {own.genes[gene] for own in every for gene in own.varying_genes}
+        some = (own.on_genes(np.flatnonzero([g in genes for g in own.genes])) for own in every)
+        whole = pooled(list(map(Source, some, homes)))
         return whole.by_type(whole.coordinates)
 
     def own_confusion(self) -> sparse.csr_array:

@@ -28,6 +28,8 @@ def principal_axes(rows: np.ndarray, n: int) -> np.ndarray:
 
 def k_means(points: np.ndarray, k: int, random: np.random.Generator) -> np.ndarray:
     """Each point's cluster, numbered without gaps. Seeded by k-means++, which finds rare ones."""
+    if k == 1:
+        return np.zeros(len(points), int)
     lengths = np.einsum("ij,ij->i", points, points)
     seeds = [random.integers(len(points))]
     gaps = np.full(len(points), np.inf)

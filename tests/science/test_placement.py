@@ -27,7 +27,7 @@ def learned(meanings):
 def matched(labels, known, novel, sizes, synonyms=None, foreign=0):
     datasets = np.unique([label.dataset for label in labels], return_inverse=True)[1]
     shares = map(sparse.csr_array, (known, novel, foreign * novel))
-    overlaps = Overlaps(*shares, datasets, sizes, sizes)
+    overlaps = Overlaps(*shares, datasets, sizes, sizes, np.bincount(datasets)[datasets])
     relations = relations_of(overlaps, np.arange(len(labels)) if synonyms is None else synonyms)
     tree, random = place_labels(Tree(), labels, relations, SILENT), np.random.default_rng(0)
     return with_evidence(tree, Tree(), labels, overlaps, relations, random, SILENT)
@@ -82,7 +82,8 @@ def test_a_rare_subtype_of_a_large_label_has_full_support():
 
 def test_an_edge_has_its_shares_both_ways_and_a_runner_up():
     whole, part, rest = Label("A", "T"), Label("B", "CD8"), Label("B", "CD4")
-    tree = learned({whole: {1, 2, 3, 4}, part: {1}, rest: {2, 3, 4}})
+    others = {Label(dataset, "B"): {5} for dataset in "AB"}
+    tree = learned({whole: {1, 2, 3, 4}, part: {1}, rest: {2, 3, 4}} | others)
     evidence = tree[tree.node_of[part]].evidence
     assert (evidence.share_in_parent, evidence.share_of_parent) == pytest.approx((1, 0.25))
     assert evidence.support > 0.9

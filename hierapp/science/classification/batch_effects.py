@@ -19,6 +19,7 @@ RESIDUAL = 0.3
 RESIDUAL_SHARE = 0.5
 # The weight of the evidence that outweighs the prior on a gene's variances: half a population's.
 PRIOR_PRECISION = 0.5 / RESIDUAL**2
+VALUES_AT_ONCE = 20_000
 
 
 class Predicted(NamedTuple):
@@ -40,11 +41,30 @@ def predicted(
 
     By default, each of the known is predicted from the others alone.
     """
+    wanted_rows = known if wanted is None else wanted
+    logs, variance = np.empty((2, *wanted_rows.shape), np.float32)
+    # A few genes at a time, so that the many steps stay in the processor's cache.
+    step = VALUES_AT_ONCE // max(len(known), len(wanted_rows)) + 1
+    for genes in (np.s_[:, first : first + step] for first in range(0, known.shape[1], step)):
+        some = None if wanted is None else wanted[genes]
+        logs[genes], variance[genes] = _regressed(
+            known[genes], seen[genes], precision[genes], prior_variance, some
+        )
+    return Predicted(logs, variance)
+
+
+def _regressed(
+    known: np.ndarray,
+    seen: np.ndarray,
+    precision: np.ndarray,
+    prior_variance: float,
+    wanted: np.ndarray | None,
+) -> tuple[np.ndarray, np.ndarray]:
     shift, v = seen - known, PSEUDO_RATE * np.exp(-known.astype(float))
-    u = 1 - v
+    u, precision = 1 - v, precision.astype(float)
 
     def total(values: np.ndarray | float) -> np.ndarray:
-        terms = precision.astype(float) * values
+        terms = precision * values
         return terms.sum(axis=0) - (terms if wanted is None else 0)
 
     weight, ss, uu, uv, vv, us, vs = map(
@@ -67,5 +87,4 @@ def predicted(
         np.log(PSEUDO_RATE),
         np.maximum(known, seen.max(axis=0)),
     )
-    variance = unknown + misfit + RESIDUAL_SHARE * size
-    return Predicted(logs.astype(np.float32), variance.astype(np.float32))
+    return logs, unknown + misfit + RESIDUAL_SHARE * size

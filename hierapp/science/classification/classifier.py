@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hierapp.model.probabilities import thinned
 from hierapp.science.classification import batch_effects
 from hierapp.science.classification.depth import PSEUDO_RATE, from_log_rates, log_rates
 from hierapp.science.classification.likelihood import Likelihood
@@ -17,6 +18,8 @@ from hierapp.science.novelty.scores import Novelty, NoveltyModel
 from hierapp.science.structure import mixed, softmax
 
 ROUNDS = 2
+# How far a population's log rates can follow its cells, beyond the effects that all share.
+LARGEST_DEPARTURE = 0.6
 # The share of a cell's log odds that comes from the uncorrected likelihood.
 OWN_SHARE = 0.2
 # Its company can do nothing for a type that a cell's own counts find this much less likely.
@@ -78,12 +81,13 @@ def _adapted(panel: Panel, batch: QueryBatch, weights: np.ndarray, variance: flo
     """For a batch whose cells belong to the populations by these weights: cells x populations."""
     genes, totals = slice(panel.n_discriminant), weights.sum(axis=0)
     present = np.flatnonzero(totals >= min(0.1, totals.max()))
-    seen, known = batch.pseudobulk(weights[:, present].T), panel.log_rates[:, genes]
+    seen, known = batch.pseudobulk(thinned(weights[:, present]).T), panel.log_rates[:, genes]
     rates, logs = panel.profiles.rates[present, genes], log_rates(seen.rates[:, genes])
     noise = seen.sampling_variance((seen.rates[:, genes] + rates) / 2)
     on = rates / (rates + np.float32(PSEUDO_RATE))
     residual = batch_effects.RESIDUAL**2 * (on**2 + 0.05) + panel.errors[present, genes]
     shared = batch_effects.predicted(known[present], logs, 1 / (residual + noise), variance, known)
     own = shared.log_rates.copy()
-    own[present] += (logs - own[present]) * residual / (residual + noise)
+    departure = (logs - own[present]) * residual / (residual + noise)
+    own[present] += departure.clip(-LARGEST_DEPARTURE, LARGEST_DEPARTURE)
     return Likelihood(panel, from_log_rates(own), from_log_rates(shared.log_rates))

@@ -54,9 +54,12 @@ class Profiles:
 
     @cached_property
     def _expected(self) -> tuple[np.ndarray, np.ndarray]:
-        mean, _, variance, _ = depth.expected(self.rates, self.depth_bin)
-        between_clusters = np.stack([np.square(own).sum(axis=0) for own in self.axes])
-        return mean, variance + between_clusters + np.float32(VARIANCE_FLOOR)
+        """A row at a time, since a taxonomy's thousands would fill the memory."""
+        means, variances = np.empty((2, *self.rates.shape), np.float32)
+        for row, (rates, axes) in enumerate(zip(self.rates, self.axes, strict=True)):
+            means[row], _, noise, _ = depth.expected(rates, self.depth_bin)
+            variances[row] = noise + np.square(axes).sum(axis=0) + VARIANCE_FLOOR
+        return means, variances
 
     @cached_property
     def _f_ratios(self) -> np.ndarray:
@@ -65,11 +68,15 @@ class Profiles:
         between = self.weights @ np.square(means - self.weights @ means)
         return between / (self.weights @ variances) - self.weights @ (1 / self.sizes)
 
+    @property
+    def varying_genes(self) -> np.ndarray:
+        """The positions of those that best tell the rows apart."""
+        return np.argsort(-self._f_ratios, kind="stable")[:DISCRIMINANT_GENES]
+
     @cached_property
     def coordinates(self) -> np.ndarray:
-        """Each row's mean, in standard deviations, on the genes that tell the rows apart."""
-        genes = np.argsort(-self._f_ratios, kind="stable")[:DISCRIMINANT_GENES]
-        means, variances = (values[:, genes] for values in self._expected)
+        """Each row's mean, in standard deviations, on the varying genes."""
+        means, variances = (values[:, self.varying_genes] for values in self._expected)
         return means / np.sqrt(self.weights @ variances)
 
     @cached_property

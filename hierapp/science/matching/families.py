@@ -8,10 +8,12 @@ from dataclasses import replace
 import numpy as np
 
 from hierapp.model.tree import ROOT, Node, Tree
+from hierapp.science.expression import group_means
 
 # Relatives differ from the average type in the same way: their mean cosine is at least this.
 RELATED = 0.25
 FEWEST_TO_DIVIDE = 5
+CUTS_TRIED = 60
 
 
 def with_families(
@@ -47,53 +49,36 @@ def with_families(
 
 def _families(points: np.ndarray) -> Sequence[np.ndarray]:
     """Ward's linkage, cut where the silhouette is best. Each family is a list of rows."""
+    from scipy.cluster import hierarchy
+    from scipy.spatial.distance import squareform
+
     if len(points) < 3:
         return []
     points = points - points.mean(axis=0)
     points /= np.linalg.norm(points, axis=1, keepdims=True) + 1e-9
-    cosines = points @ points.T
-    distances = np.sqrt(np.maximum(2 - 2 * cosines, 0))
-    cuts = _ward_cuts(distances)
-    best = np.argmax([_silhouette(distances, cut) for cut in cuts])
-    families, free = [], np.ones(len(points), dtype=bool)
-    # A group that is too loose to be a family may still hold some.
-    for rows in (np.flatnonzero(cut == code) for cut in cuts[best:] for code in np.unique(cut)):
-        pairs = len(rows) * (len(rows) - 1)
-        if (
-            free[rows].all()
-            and cosines[np.ix_(rows, rows)].sum() - len(rows) >= RELATED * pairs > 0
-        ):
+    distances = np.sqrt(np.maximum(2 - 2 * points @ points.T, 0))
+    np.fill_diagonal(distances, 0)
+    links = hierarchy.ward(squareform(distances, checks=False))
+    numbers = np.unique(np.geomspace(2, len(points) - 1, CUTS_TRIED).round()).astype(int)
+    cuts = [hierarchy.fcluster(links, number, "maxclust") - 1 for number in numbers]
+    best = max(cuts, key=lambda cut: _silhouette(distances, cut))
+    families, waiting = [], [hierarchy.to_tree(links)]
+    while waiting:
+        rows = np.sort((branch := waiting.pop()).pre_order())
+        cosines = np.square(points[rows].sum(axis=0)).sum() - len(rows)
+        if np.ptp(best[rows]) == 0 and cosines >= RELATED * len(rows) * (len(rows) - 1) > 0:
             families.append(rows)
-            free[rows] = False
-    return families
-
-
-def _ward_cuts(distances: np.ndarray) -> list[np.ndarray]:
-    """Each point's cluster: among two clusters, among three, and so on.
-
-    SciPy's takes longer to import than a small tree takes to learn.
-    """
-    costs = np.square(distances, dtype=np.float64)
-    np.fill_diagonal(costs, np.inf)
-    codes, sizes, cuts = np.arange(len(costs)), np.ones(len(costs)), []
-    for _ in range(len(costs) - 2):
-        kept, gone = divmod(int(costs.argmin()), len(costs))
-        # The Lance-Williams update.
-        joined = (sizes + sizes[kept]) * costs[kept] + (sizes + sizes[gone]) * costs[gone]
-        joined = (joined - sizes * costs[kept, gone]) / (sizes + sizes[kept] + sizes[gone])
-        costs[kept], costs[:, kept] = joined, joined
-        costs[gone] = costs[:, gone] = np.inf
-        sizes[kept] += sizes[gone]
-        codes[codes == gone] = kept
-        cuts.append(np.unique(codes, return_inverse=True)[1])
-    return cuts[::-1]
+        # A group that is too loose to be a family may still hold some.
+        elif not branch.is_leaf():
+            waiting += branch.left, branch.right
+    return sorted(families, key=min)
 
 
 def _silhouette(distances: np.ndarray, codes: np.ndarray) -> float:
-    members = codes[:, None] == np.unique(codes)
-    sizes = members.sum(axis=0)
-    totals = distances @ members
-    within = totals[members] / np.maximum(sizes[codes] - 1, 1)
-    between = np.where(members, np.inf, totals / sizes).min(axis=1)
+    sizes, own = np.bincount(codes), (codes, np.arange(len(codes)))
+    means = group_means(codes, len(sizes), distances)
+    within = means[own] * sizes[codes] / np.maximum(sizes[codes] - 1, 1)
+    means[own] = 2
+    between = means.min(axis=0)
     widths = (between - within) / np.maximum(np.maximum(within, between), 1e-9)
     return float(np.mean(widths * (sizes[codes] > 1)))

@@ -30,11 +30,8 @@ class Overlaps:
     datasets: np.ndarray
     sizes: np.ndarray
     judged: np.ndarray
-
-    @property
-    def n_rivals(self) -> np.ndarray:
-        """For each label, how many its dataset has."""
-        return np.bincount(self.datasets)[self.datasets]
+    # For each label, how many types its dataset chooses among.
+    n_choices: np.ndarray
 
     def splits(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """4 x 2 x pairs: how b's dataset divides a's cells.

@@ -14,7 +14,7 @@ from hierapp.science.matching.relations import AROUND, UNRELATED, Relations
 MOST_PASSES = 6
 # The gain from putting a label on, below or above another, if in truth it has each relation to it.
 # Leaving the two apart gains nothing.
-GAINS = np.array([[-0.6, -0.6, -0.6], [1, 0.5, 0.5], [0.5, 1, 0.5], [0.5, 0.5, 1], [0, 0, 0]])
+GAINS = np.array([[-0.5, -0.5, -0.5], [1, 0.5, 0.5], [0.5, 1, 0.5], [0.5, 0.5, 1], [0, 0, 0]])
 # Two labels of one dataset are never nested.
 IMPOSSIBLE = -1e4
 NOWHERE = -1
@@ -63,7 +63,7 @@ class Search:
             self.parents[row] = len(self.parents) - 1
 
     def add(self, label: int, place: Place) -> None:
-        self.homes[label] = row = place.row if place.joins else self.used.argmin()
+        self.homes[label] = row = place.row if place.joins else int(self.used.argmin())
         if not place.joins:
             self.parents[[*place.adopted, row]] = [row] * len(place.adopted) + [place.row]
 

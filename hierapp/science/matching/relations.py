@@ -25,15 +25,13 @@ PART = np.array([[6.7, 0.8], [3.2, 0.8], [1.3, 0.3], [0.45, 0.2]])
 NONE = np.array([[2.2, 1.0], [2.2, 6.2], [0.5, 0.25], [1.1, 1.7]])
 ABSENT = np.array([[1.1, 1.4], [1.7, 0.23], [0.5, 0.25], [1.25, 0.6]])
 ELSEWHERE = np.array([[0.3, 1.4], [1.7, 0.23], [0.5, 0.25], [0.4, 0.6]])
-# Added to the share of a that b is due, and to the rest: datasets differ in their make-up.
-DUE_MARGIN = 0.2
 # A label of this many cells draws half the cells that a well known one would.
 FEW_CELLS = 20
 # Prior odds against "unrelated", over the number of labels that could be the counterpart.
-ODDS_SAME, ODDS_INSIDE, ODDS_OVERLAPPING = 20, 0.45, 0.1
+ODDS_SAME, ODDS_INSIDE, ODDS_OVERLAPPING = 25, 0.45, 0.1
 # What multiplies those odds if the user has given two labels one name.
 NAMESAKES = 10_000
-# The odds of ABSENT, likewise, and of ELSEWHERE, against NONE.
+# Against NONE: the odds of ABSENT, over that number too, and of ELSEWHERE.
 ODDS_ABSENT = 3, 0.17
 # Two labels that share less than this, both ways together, are unrelated.
 SMALLEST_SHARE = 0.02
@@ -63,30 +61,35 @@ class Relations:
 
 def relations_of(overlaps: Overlaps, synonyms: np.ndarray) -> Relations:
     """`synonyms` has a number for each label, equal for those that have the same name."""
-    shares, names = overlaps.known + overlaps.novel, membership(synonyms, synonyms.max() + 1)
+    # A dataset of one label takes any cell for it, which shows nothing.
+    shares = (overlaps.known + overlaps.novel) * (overlaps.n_choices > 1)
+    names = membership(synonyms, synonyms.max() + 1)
     a, b = ((shares + shares.T > SMALLEST_SHARE) + names.T @ names).tocsr().nonzero()
     a, b = (each[overlaps.datasets[a] != overlaps.datasets[b]] for each in (a, b))
     if not len(a):
         return Relations(a, b, np.zeros((0, 5)), overlaps.datasets)
+    own, others = overlaps.n_choices[a], overlaps.n_choices[b]
     whole, part, none = _log_likelihoods(overlaps, a, b)
     whole_back, part_back, none_back = _log_likelihoods(overlaps, b, a)
     named = np.where(synonyms[a] == synonyms[b], NAMESAKES, 1)
-    own, others = overlaps.n_rivals[a], overlaps.n_rivals[b]
+    most = np.maximum(own, others)
+    own, others = (np.where(each > 1, each, most) for each in (own, others))
     logits = (
         none + none_back,
-        whole + whole_back + np.log(named * ODDS_SAME / np.maximum(own, others)),
+        whole + whole_back + np.log(named * ODDS_SAME / most),
         whole + part_back + np.log(named**0.5 * ODDS_INSIDE / others),
         part + whole_back + np.log(named**0.5 * ODDS_INSIDE / own),
-        part + part_back + np.log(named**0.5 * ODDS_OVERLAPPING / np.maximum(own, others)),
+        part + part_back + np.log(named**0.5 * ODDS_OVERLAPPING / most),
     )
     return Relations(a, b, softmax(np.stack(logits, axis=1)), overlaps.datasets)
 
 
-def _log_likelihoods(overlaps: Overlaps, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, ...]:
+def _log_likelihoods(overlaps: Overlaps, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Of a's cells, if b has all of them, part of them, or none."""
     from scipy.special import betaln
 
-    counts, due, rivals = overlaps.splits(a, b), overlaps.due(a, b), overlaps.n_rivals[b]
+    counts, due, choices = overlaps.splits(a, b), overlaps.due(a, b), overlaps.n_choices[b]
+    counts[:2, :, choices == 1] = 0
     drawn = overlaps.sizes[b] / (overlaps.sizes[b] + FEW_CELLS)
 
     def given(
@@ -99,14 +102,12 @@ def _log_likelihoods(overlaps: Overlaps, a: np.ndarray, b: np.ndarray) -> tuple[
         beta[1, 1] *= to_rest
         return (betaln(*(counts + beta).swapaxes(0, 1)) - betaln(*beta.swapaxes(0, 1))).sum(axis=0)
 
-    on_b, elsewhere = ODDS_ABSENT[0] / rivals, ODDS_ABSENT[1]
+    on_b, elsewhere = ODDS_ABSENT[0] / choices, ODDS_ABSENT[1]
     none = (
-        given(NONE, to_b=1 / rivals),
+        given(NONE, to_b=1 / choices),
         given(ABSENT) + np.log(on_b),
-        given(ELSEWHERE, within=1 / rivals) + np.log(elsewhere),
+        given(ELSEWHERE, within=1 / choices) + np.log(elsewhere),
     )
-    return (
-        given(WHOLE, drawn),
-        given(PART, drawn, due + DUE_MARGIN, 1 - due + DUE_MARGIN),
-        np.logaddexp.reduce(none) - np.log1p(on_b + elsewhere),
-    )
+    # Datasets differ in their make-up, so b's share follows its due only loosely.
+    whole, part = given(WHOLE, drawn), given(PART, 1, np.sqrt(due + 1e-4), 1.2 - due)
+    return np.stack([whole, part, np.logaddexp.reduce(none) - np.log1p(on_b + elsewhere)])

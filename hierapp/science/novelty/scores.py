@@ -10,11 +10,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from hierapp.science.classification import batch_effects
 from hierapp.science.classification.defining_genes import share_lost
 from hierapp.science.classification.depth import Pseudobulk, from_log_rates, log_rates
 from hierapp.science.classification.panel import Panel
+from hierapp.science.expression import membership
 from hierapp.science.structure import largest_rms, mixed
 
 # Each distance, in standard deviations, that counts as much as losing every defining gene.
@@ -124,12 +126,14 @@ class NoveltyModel:
         return (shift - shift.clip(-error, error)) / np.sqrt(variance + noise) * self._relevance
 
 
-def _anchor_weights(place: np.ndarray, sizes: np.ndarray, unlike: np.ndarray) -> np.ndarray:
+def _anchor_weights(place: np.ndarray, sizes: np.ndarray, unlike: np.ndarray) -> sparse.csr_array:
     """Populations x clusters. A few cells can look typical by luck, so they are handicapped."""
-    own = place == np.arange(place.max() + 1)[:, None]
-    costs = np.where(own, unlike + 1 / (sizes + 3), np.inf)
-    weights = sizes * np.exp((costs.min(axis=1, keepdims=True) - costs) / ANCHOR_WIDTH)
-    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+    costs, least = unlike + 1 / (sizes + 3), np.full(place.max() + 1, np.inf)
+    np.minimum.at(least, place, costs)
+    # Bounded, since tiny numbers are slow to multiply.
+    weights = sizes * np.exp(-np.minimum((costs - least[place]) / ANCHOR_WIDTH, 15))
+    weights /= np.bincount(place, weights)[place]
+    return sparse.csr_array(membership(place, len(least)) * weights.astype(np.float32))
 
 
 def _standing_out(anchors: np.ndarray, say: np.ndarray) -> np.ndarray:
