@@ -18,6 +18,7 @@ from hierapp.model.settings import AnnotateSettings
 from hierapp.model.tree import NO_NODE
 from hierapp.science.classification import treearches
 from hierapp.science.classification.defining_genes import unmeasured
+from hierapp.science.classification.discriminant import Discriminant
 from hierapp.science.classification.panel import Panel, panel_for
 from hierapp.science.classification.paths import Calls, descend, held_to_labels, joined
 from hierapp.science.novelty.groups import Clusters
@@ -116,6 +117,7 @@ def _by_genes(
     clusters = Clusters([dataset.gene_names[column] for column in panel.columns])
     elsewhere, empty = np.full(dataset.n_cells, NO_NODE, np.int32), np.zeros(dataset.n_cells, bool)
     allowed, positions, parts = allowed_types(project.tree, known.nodes), [], []
+    in_latent = _discriminant(project, known) if name in project.labels else None
     for cells, batch, prediction in chunks:
         probabilities = prediction.probabilities * allowed[given[cells]]
         inside = probabilities.sum(axis=1)
@@ -123,6 +125,10 @@ def _by_genes(
         likeliest = prediction.probabilities[misplaced].argmax(axis=1)
         elsewhere[cells[misplaced]] = np.take(known.nodes, likeliest)
         probabilities /= np.where(misplaced, 1, inside)[:, None]
+        if in_latent:
+            refined = (given[cells] != NO_NODE) & ~misplaced
+            latent = project.embeddings[name].latent[cells[refined]]
+            probabilities[refined] = in_latent.combined(latent, probabilities[refined])
         empty[cells] = ~batch.logged.any(axis=1)
         probabilities[empty[cells]] *= np.float32(1e-6)
         positions.append(cells)
@@ -130,6 +136,15 @@ def _by_genes(
         clusters.add(cells, prediction.cluster_of, prediction.clusters.excess)
     calls = joined(parts, np.argsort(np.concatenate(positions)))
     return _ByGenes(calls, elsewhere, empty, clusters)
+
+
+def _discriminant(project: Project, known: KnownTypes) -> Discriminant:
+    """The reference's own datasets trained the latent, so there it can be trusted."""
+    # The last place is NO_NODE's.
+    types = np.full(project.tree.next_id + 1, -1)
+    types[known.nodes] = range(len(known.nodes))
+    latent = np.concatenate([project.embeddings[name].latent for name in known.examples])
+    return Discriminant(latent, types[np.concatenate([*known.examples.values()])], len(known.nodes))
 
 
 def _missing_markers(project: Project, name: str, known: KnownTypes) -> dict[int, tuple[str, ...]]:

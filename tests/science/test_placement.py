@@ -91,7 +91,7 @@ def test_an_edge_has_its_shares_both_ways_and_a_runner_up():
 
 
 def relation(forth, back, cells=300, namesakes=False, foreign=0):
-    """Of A's first label to B's. Each way gives the shares taken for the other, and novel beside it.
+    """Of A's first label to B's. Each way has the shares taken for the other, and novel beside it.
 
     The rest go to a second type, which like eight more is plainly in both datasets.
     """

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from hierapp.model.probabilities import thinned
 from hierapp.science.classification import batch_effects
@@ -61,7 +62,7 @@ def predict(panel: Panel, batch: QueryBatch, allowed: np.ndarray | None = None) 
     novelty = model.scores((members @ posterior).argmax(axis=1))
     for _ in range(ROUNDS):
         known = 1 / (1 + np.exp(10 * (novelty.score - DOUBTED_FROM).clip(max=5)))
-        weights = posterior * known[batch.clusters, None]
+        weights = sparse.csr_array(thinned(posterior) * known[batch.clusters, None])
         likelihood = _adapted(panel, batch, weights, model.batch_variance)
         prior = ABUNDANCE_POWER * np.log1p(posterior.sum(axis=0))
         logits = mixed(likelihood.logits(batch), own, OWN_SHARE) + beyond + prior
@@ -77,11 +78,13 @@ def predict(panel: Panel, batch: QueryBatch, allowed: np.ndarray | None = None) 
     return Prediction(probabilities, by_cell, batch.clusters, novelty, likelihood)
 
 
-def _adapted(panel: Panel, batch: QueryBatch, weights: np.ndarray, variance: float) -> Likelihood:
+def _adapted(
+    panel: Panel, batch: QueryBatch, weights: sparse.csr_array, variance: float
+) -> Likelihood:
     """For a batch whose cells belong to the populations by these weights: cells x populations."""
     genes, totals = slice(panel.n_discriminant), weights.sum(axis=0)
     present = np.flatnonzero(totals >= min(0.1, totals.max()))
-    seen, known = batch.pseudobulk(thinned(weights[:, present]).T), panel.log_rates[:, genes]
+    seen, known = batch.pseudobulk(weights[:, present].T), panel.log_rates[:, genes]
     rates, logs = panel.profiles.rates[present, genes], log_rates(seen.rates[:, genes])
     noise = seen.sampling_variance((seen.rates[:, genes] + rates) / 2)
     on = rates / (rates + np.float32(PSEUDO_RATE))

@@ -109,5 +109,5 @@ def _log_likelihoods(overlaps: Overlaps, a: np.ndarray, b: np.ndarray) -> np.nda
         given(ELSEWHERE, within=1 / choices) + np.log(elsewhere),
     )
     # Datasets differ in their make-up, so b's share follows its due only loosely.
-    whole, part = given(WHOLE, drawn), given(PART, 1, np.sqrt(due + 1e-4), 1.2 - due)
+    whole, part = given(WHOLE, drawn), given(PART, drawn, np.sqrt(due + 1e-4), 1.2 - due)
     return np.stack([whole, part, np.logaddexp.reduce(none) - np.log1p(on_b + elsewhere)])
