@@ -1,4 +1,4 @@
-"""Marks hierapp on tasks that played no part in choosing its constants.
+"""Marks hierapp's trees on tasks that played no part in fitting the matcher.
 
     python benchmarks/held_out.py EXAM_FOLDER [--seeds N]
 
@@ -7,61 +7,43 @@ The exam's folder supplies the public datasets beside it, the meaning of each la
 
 import argparse
 import sys
-import tempfile
 from pathlib import Path
 
-import anndata
-import numpy as np
 
-THINNED_TO = 0.3
+def held_out(tasks, wide):
+    """From the exam's two modules of tasks."""
+    study, task, where, part, without = wide.Study, wide.Task, wide.where, wide.part, wide.without
 
+    def files(name, column, *values):
+        return tuple(study(name, rows=where(column, value)) for value in values)
 
-def held_out(t):
-    """`t` is the exam's module of tasks."""
-    blood, study, task = {"atoms": t.BLOOD}, t.Study, t.Task
-    resting = study("kang2018_ifnb", rows=t.control, rename=t.KANG_B)
-    stimulated = study("kang2018_ifnb", rows=lambda obs: ~t.control(obs), rename=t.KANG_B)
+    def cortex(column, sample):
+        return wide.cortex(column, rows=part(0, 1, wide.single, where("sample", sample)))
 
-    def cortex(column, *libraries):
-        return study("mouse_mop", column, rows=t.libraries(*libraries))
-
-    no_b = (study("pbmc4k", rows=t.without("B", "NK")), study("pbmc3k", rows=t.without("B")))
+    breast, embryo = "bassez2021_breast_immune", "bastidas2019_endocrinogenesis"
+    regions = "SN-VTA", "hypothalamus", "zona incerta"
+    stimulated = study("kang2018_ifnb", rows=where("condition", "STIM"), rename=tasks.KANG_B)
     return {
-        "wang_to_pbmc3k": task((t.WANG,), t.PBMC3K, **blood),
-        "sorted_to_kang": task((t.SORTED,), t.KANG, **blood),
-        "three_to_stimulated": task((t.PBMC4K, t.PBMC3K, t.WANG), stimulated, **blood),
-        "two_without_b": task(no_b, resting, **blood),
-        "thinned_blood": task((t.KANG,), study("thinned_pbmc3k"), **blood),
-        "mouse_to_smartseq": task((t.MOUSE,), t.SEGERSTOLPE),
-        "smartseq_to_mouse": task((t.SEGERSTOLPE,), t.MOUSE),
-        "two_without_gamma": task(
-            tuple(
-                study(file, batch="donor", rows=t.without("gamma"))
-                for file in ("baron_mouse", "baron_human24")
-            ),
-            t.SEGERSTOLPE,
+        "marrow_donors": task(files("vangalen2019_healthy_marrow", "donor", "BM1", "BM2", "BM3")),
+        "blood_donors": task(files("onek1k_40donors", "donor", *(f"SAMP{n}" for n in range(1, 7)))),
+        "oligodendrocyte_regions": task(files("marques2016_oligodendrocytes", "region", *regions)),
+        "breast_with_gaps": task(
+            (
+                study(breast, rows=part(0, 2, without("Treg", "plasma"))),
+                study(breast, rows=part(1, 2, without("NK", "B_naive"))),
+            )
         ),
-        "thinned_cortex": task(
-            (cortex("cell_type", 9, 16),), study("thinned_mouse_mop", rows=t.libraries(1, 8))
+        "embryo_levels": task(
+            (
+                study(embryo, "cell_type_coarse", rows=part(0, 2)),
+                study(embryo, rows=part(1, 2, without("Pre-endocrine"))),
+            )
         ),
-        "cortex_without_three": task(
-            (cortex("subclass_derived", 5, 12, "Pvalb", "Endo", "L6 CT"),),
-            cortex("subclass_derived", 13, 16),
+        "three_chemistries": task(
+            (study("pbmc10k_citeseq"), stimulated), extend=wide.TEA, atoms=wide.BLOOD
         ),
-        "blood_tree_reordered": task((t.SORTED, t.PBMC4K), extend=resting, **blood),
-        "pancreas_tree_from_mouse": task((t.MOUSE, t.SEGERSTOLPE), extend=t.BARON),
-        "cortex_tree_with_gaps": task(
-            (cortex("cell_type", 1, 7, "Lamp5", "OPC"),),
-            extend=cortex("subclass_derived", 8, 14, "Vip", "L5 NP"),
-        ),
+        "fetal_levels": task((cortex("subclass", "10X353_7"), cortex("cell_type", "10X355_7"))),
     }
-
-
-def write_thinned(source, folder):
-    cells = anndata.read_h5ad(source)
-    cells.X.data[:] = np.random.default_rng(0).binomial(cells.X.data.astype(int), THINNED_TO)
-    cells.X.eliminate_zeros()
-    cells.write_h5ad(folder / f"thinned_{source.name}")
 
 
 def main():
@@ -72,12 +54,9 @@ def main():
     sys.path.insert(0, str(options.exam))
     import sit
     import tasks
+    import wide
 
-    with tempfile.TemporaryDirectory() as folder:
-        for name in "pbmc3k", "mouse_mop":
-            write_thinned(sit.DATA / f"{name}.h5ad", Path(folder))
-        command, data = f"{sys.executable} -m hierapp", (Path(folder), sit.DATA)
-        marks = sit.sit(held_out(tasks), command, {}, options.seeds, data=data)
+    marks = sit.sit(held_out(tasks, wide), f"{sys.executable} -m hierapp", {}, options.seeds)
     marks.loc["mean"] = marks.mean()
     print(marks.drop(columns="seconds").round(3).to_string(na_rep=""))
 
