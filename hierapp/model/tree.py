@@ -31,7 +31,7 @@ class Evidence:
     # parent's cells that are placed in the node. None where no other dataset has a say.
     share_in_parent: float | None
     share_of_parent: float | None
-    # How often the placement held when the cells were resampled.
+    # How often the placement held when the evidence was resampled.
     support: float
     # The next best parent.
     runner_up: int | None = None

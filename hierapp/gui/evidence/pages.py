@@ -77,7 +77,7 @@ def _describe_edge(page: Facts, session: Session, node: int) -> None:
     if evidence is None:
         return
     for text, share, tip in (
-        ("Support", evidence.support, "How often this place held when the cells were resampled"),
+        ("Support", evidence.support, "How often this place held when the evidence was resampled"),
         (
             "Its cells in the parent",
             None if tree[node].parent == ROOT else evidence.share_in_parent,
