@@ -50,10 +50,12 @@ def annotations_of(
         name: _by_genes(project, name, known[name], settings.seed, part)
         for name, part in progress.part(0, share).split(names)
     }
-    calls, joint = {name: said.calls for name, said in by_genes.items()}, {}
+    calls, joint, default = {name: said.calls for name, said in by_genes.items()}, {}, {}
     for_all, remaining = next(iter(known.values()), None), progress.part(share, 1)
     if for_all and settings.method == "scplan":
-        for name, result in scplan.run(project, calls, for_all, settings.seed, remaining).items():
+        for name, result in scplan.run(project, names, for_all, settings.seed, remaining).items():
+            first = _annotation_of(project, name, calls[name], by_genes[name], settings)
+            default[name] = first.calls
             calls[name], joint[name] = result
     elif for_all and settings.method != "combined":
         examples = _examples(project, for_all)
@@ -64,6 +66,7 @@ def annotations_of(
         name: replace(
             _annotation_of(project, name, calls[name], by_genes[name], settings),
             joint_latent=joint.get(name),
+            default_calls=default.get(name),
             missing_markers=_missing_markers(project, name, known[name]),
             counts_per_cell=typical_depth(project.embeddings[name].summary),
         )

@@ -20,11 +20,6 @@ from hierapp.science.latent.scplan.inputs import Training, chosen_genes
 from hierapp.science.latent.scplan.recipe import Recipe
 
 TRAINING_CELLS = 24_000
-# A sample is of one type if the default classifier gives this share of its cells the same.
-ONE_TYPE_FROM = 0.8
-# scPLAN's novelty swings with the seed and with batch effects. So it is held to this range, and
-# averaged with the default classifier's.
-OWN_NOVELTY = (0.9, 1.3)
 
 
 class Result(NamedTuple):
@@ -34,7 +29,7 @@ class Result(NamedTuple):
 
 def run(
     project: Project,
-    by_genes: Mapping[str, Calls],
+    names: Sequence[str],
     known: KnownTypes,
     seed: int,
     progress: Progress,
@@ -46,31 +41,26 @@ def run(
     """
     if len(known.nodes) < 2:
         raise UserError("scPLAN needs a tree of at least two types. Choose another classifier.")
-    refined = {name: calls for name, calls in by_genes.items() if name in project.labels}
-    samples = [{name: calls} for name, calls in by_genes.items() if name not in refined]
-    for name in by_genes.keys() - refined:
-        if np.unique(by_genes[name].paths, axis=0, return_counts=True)[1].max() >= (
-            ONE_TYPE_FROM * project.datasets[name].n_cells
-        ):
-            raise UserError(
-                f"Nearly all the cells of {name} are of one type, and scPLAN would spread them "
-                "over several. Choose the default classifier."
-            )
+    from hierapp.science.latent.scplan.model import on_one_thread
+
+    refined = [name for name in names if name in project.labels]
+    samples = [[name] for name in names if name not in refined]
     results: dict[str, Result] = {}
-    for group, part in progress.split([refined] * bool(refined) + samples):
-        results |= _trained_together(project, group, known, seed, recipe or Recipe(), part)
+    with on_one_thread():
+        for group, part in progress.split([refined] * bool(refined) + samples):
+            results |= _trained_together(project, group, known, seed, recipe or Recipe(), part)
     return results
 
 
 def _trained_together(
     project: Project,
-    by_genes: Mapping[str, Calls],
+    names: Sequence[str],
     known: KnownTypes,
     seed: int,
     recipe: Recipe,
     progress: Progress,
 ) -> dict[str, Result]:
-    together = list(dict.fromkeys([*project.labels, *by_genes]))
+    together = list(dict.fromkeys([*project.labels, *names]))
     training, columns, batches = _sample(project, together, known, seed, progress.part(0, 0.1))
     part = progress.part(0.1, 0.85, "Training scPLAN")
     from hierapp.science.latent.scplan.model import Scplan
@@ -83,10 +73,10 @@ def _trained_together(
         for rows, piece in project.datasets[name].require_counts().pieces(part):
             latent = model.latent_of(piece[:, columns[name]], batches[name][rows])
             latents.append(latent.astype(np.float16))
-            if name in by_genes:
+            if name in names:
                 allowed = allowed_types(project.tree, known.nodes)[given[rows]]
                 verdicts = model.verdicts(together.index(name), latent, allowed)
-                calls.append(_calls(project, known, *verdicts, by_genes[name].novelty[rows]))
+                calls.append(_calls(project, known, *verdicts))
         joint[name] = np.concatenate(latents)
         if calls:
             results[name] = Result(joined(calls), joint)
@@ -137,10 +127,9 @@ def _calls(
     chances: np.ndarray,
     novelty: np.ndarray,
     novel_under: np.ndarray,
-    by_genes: np.ndarray,
 ) -> Calls:
     """A novel cell is of the parent under which it was found novel, and of nothing below that."""
-    calls = descend(project.tree, known.nodes, chances, (novelty.clip(*OWN_NOVELTY) + by_genes) / 2)
+    calls = descend(project.tree, known.nodes, chances, novelty)
     beyond = np.arange(calls.paths.shape[1]) > novel_under[:, None]
-    calls.chances[beyond & ((novelty > 1) & (calls.novelty > 1))[:, None]] = 0
+    calls.chances[beyond & (novelty > 1)[:, None]] = 0
     return calls

@@ -98,6 +98,8 @@ class Annotation:
     missing_markers: Mapping[int, tuple[str, ...]] = field(default_factory=dict)
     # The typical cell's, if known.
     counts_per_cell: float | None = None
+    # Where scPLAN gave a second opinion, the default classifier's `calls`.
+    default_calls: np.ndarray | None = None
 
     @cached_property
     def known(self) -> np.ndarray:
@@ -138,6 +140,11 @@ class Annotation:
         known = np.where(self.node == self.best_leaf, Status.ASSIGNED, Status.AMBIGUOUS)
         return np.where(self.novelty > self.novel_above, Status.NOVEL, known).astype(np.int8)
 
+    @property
+    def calls(self) -> np.ndarray:
+        """Each cell's `node`, or NO_NODE if it is novel."""
+        return np.where(self.status == Status.NOVEL, NO_NODE, self.node)
+
     @cached_property
     def cell_groups(self) -> np.ndarray:
         """Each novel cell's group, if that has enough novel cells. Otherwise NO_GROUP."""
@@ -168,6 +175,7 @@ class Annotation:
             self,
             paths=paths if len(moved) else self.paths,
             mislabelled_as=None if elsewhere is None else new_ids.take(elsewhere),
+            default_calls=None if self.default_calls is None else new_ids.take(self.default_calls),
             ruled_out=tuple(filter(unchanged, self.ruled_out)),
             novel_groups=tuple(
                 replace(novel, nearest_node=int(new_ids[novel.nearest_node]))

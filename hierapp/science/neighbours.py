@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,17 @@ from hierapp.model.progress import SILENT, Progress
 EXACT_UP_TO = 20_000
 PROBES = 12
 QUERIES_PER_SEARCH = 4096
+
+
+@contextmanager
+def single_threaded() -> Iterator[None]:
+    """Keeps faiss, BLAS and OpenMP to one thread, so that sums are always rounded alike."""
+    # Only libraries that are already loaded can be limited.
+    import faiss  # noqa: F401
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1):
+        yield
 
 
 def nearest(

@@ -59,6 +59,7 @@ def handmade():
         settings=AnnotateSettings(),
         basis=project.basis,
         probabilities=Probabilities.of((2, 3, 4), thinned(np.eye(3)[kinds])),
+        default_calls=np.array([2, 3, -1], np.int32)[kinds],
     )
     return replace(project, annotations={SAMPLE: annotation})
 

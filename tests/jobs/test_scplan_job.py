@@ -3,20 +3,25 @@ from functools import partial
 
 import numpy as np
 import pytest
+import torch
+from threadpoolctl import threadpool_limits
 
 from hierapp.io import bundle
-from hierapp.jobs import scplan
+from hierapp.jobs import classifiers, scplan
 from hierapp.jobs.annotate import annotate
 from hierapp.jobs.example import COARSE, FINE, MEDIUM, SAMPLE, UNSEEN_TYPE
+from hierapp.jobs.known_types import known_types
 from hierapp.jobs.refine import refine
 from hierapp.model import edits
 from hierapp.model.annotation import Status
 from hierapp.model.errors import Cancelled, UserError
-from hierapp.model.progress import Progress
+from hierapp.model.progress import SILENT, Progress
 from hierapp.model.scplan import joint_latent
 from hierapp.model.settings import AnnotateSettings
+from hierapp.model.tree import NO_NODE
+from hierapp.science.latent import trainer
 from hierapp.science.simulation import TRUTH
-from tests.simulated import TISSUE, annotating
+from tests.simulated import TISSUE, annotating, node, share_right
 
 SCPLAN = AnnotateSettings(method="scplan")
 
@@ -87,6 +92,48 @@ def test_it_can_be_cancelled_while_it_trains(annotated):
         annotate(annotated, [SAMPLE], SCPLAN, Progress(listener))
 
 
-def test_a_sample_of_one_type_is_refused_before_any_training(built):
-    with pytest.raises(UserError, match="cells of sorted are of one type"):
-        annotating(built, TISSUE.sample("sorted", {"CD8 T": 200}), method="scplan")
+@pytest.mark.parametrize("kind", ["CD8 T", "Classical monocyte"])
+def test_a_sorted_sample_is_not_spread_over_other_types(built, kind):
+    project = annotating(built, TISSUE.sample("sorted", {kind: 200}), method="scplan")
+    assert share_right(project, "sorted") > 0.95
+
+
+def test_the_default_classifiers_calls_are_kept_apart(annotated, by_scplan, monkeypatch):
+    honest = classifiers._by_genes
+
+    def all_novel(*arguments):
+        said = honest(*arguments)
+        said.calls.novelty[:] = 5
+        return said
+
+    monkeypatch.setattr(classifiers, "_by_genes", all_novel)
+    own, again = by_scplan.annotations[SAMPLE], annotate(annotated, [SAMPLE], SCPLAN)
+    assert np.array_equal(own.default_calls, annotated.annotations[SAMPLE].calls)
+    assert np.all(again.annotations[SAMPLE].default_calls == NO_NODE)
+    assert np.array_equal(again.annotations[SAMPLE].novelty, own.novelty)
+    assert np.array_equal(again.annotations[SAMPLE].calls, own.calls)
+
+
+def test_the_result_is_the_same_on_any_number_of_threads(annotated, monkeypatch):
+    monkeypatch.setattr(trainer, "WORKERS", 8)
+    known, before, calls = known_types(annotated, 0, SILENT), torch.get_num_threads(), []
+    try:
+        for threads in (1, 3):
+            torch.set_num_threads(threads)
+            with threadpool_limits(threads):
+                calls.append(scplan.run(annotated, [SAMPLE], known, 0, SILENT)[SAMPLE].calls)
+                assert torch.get_num_threads() == threads
+    finally:
+        torch.set_num_threads(before)
+    assert np.array_equal(calls[0].chances, calls[1].chances)
+    assert np.array_equal(calls[0].novelty, calls[1].novelty)
+
+
+def test_the_defaults_calls_follow_removals_merges_and_saving(by_scplan, tmp_path):
+    gone, heir = node(by_scplan, "CD4 T"), node(by_scplan, "CD8 T")
+    before = by_scplan.annotations[SAMPLE].default_calls[5:]
+    project = edits.merge(edits.remove_cells(by_scplan, {SAMPLE: np.arange(5)}), [gone], heir)
+    bundle.save(project, tmp_path / "p.hier")
+    after = bundle.load(tmp_path / "p.hier").annotations[SAMPLE].default_calls
+    assert {gone, NO_NODE} <= set(before)
+    assert np.array_equal(after, np.where(before == gone, heir, before))

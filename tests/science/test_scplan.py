@@ -10,7 +10,7 @@ from scipy import sparse
 
 from hierapp.model.progress import SILENT
 from hierapp.science.latent.scplan import novelty
-from hierapp.science.latent.scplan.inputs import Training
+from hierapp.science.latent.scplan.inputs import Training, batch_correction
 from hierapp.science.latent.scplan.levels import levels_of
 from hierapp.science.latent.scplan.model import Scplan
 from hierapp.science.latent.scplan.network import Pool
@@ -26,6 +26,7 @@ LINEAGES = (
 )
 TYPES = ["T", "B", "NK", "Monocyte", "Dendritic", "Platelet"]
 PATHS = [(0, 1, 4), (0, 1, 5), (0, 1, 6), (0, 2, 7), (0, 2, 8), (0, 3)]
+NOISES = ("noise", "thinning", "capture_noise")
 N_REFERENCE = 60 * len(TYPES)
 QUERY = slice(N_REFERENCE, None)
 
@@ -92,9 +93,9 @@ def test_zero_inflation_is_fitted():
     assert slope(lambda network: network.dropout_logits).abs().max() > 0
 
 
-@pytest.mark.parametrize("silenced", ["noise", "thinning"])
-def test_the_encoder_sees_noisy_cells_by_each_means_alone(silenced):
-    learner = untrained(**{silenced: 0})
+@pytest.mark.parametrize("kept", NOISES)
+def test_the_encoder_sees_noisy_cells_by_each_means_alone(kept):
+    learner = untrained(**dict.fromkeys(set(NOISES) - {kept}, 0))
     cells = learner.cells.take(torch.arange(50))
     assert not torch.allclose(learner.network.views(cells)[0], learner.network.views(cells)[0])
 
@@ -163,7 +164,7 @@ def test_prototypes_follow_their_cells():
 
 
 def test_each_batch_draws_the_prototypes_to_its_own_cells():
-    learner, truth = untrained(), study()[1]
+    learner, truth = untrained(abundance_prior=0), study()[1]
     learner.prototypes = torch.eye(len(TYPES), 32)
     learner.network.classifier.data.zero_()
     # The query's B cells have drifted to halfway between the B and T prototypes, or just past.
@@ -171,6 +172,29 @@ def test_each_batch_draws_the_prototypes_to_its_own_cells():
     drifted = (truth == 1) & (np.arange(len(truth)) >= N_REFERENCE)
     latent[drifted, :2] = 0.72, 0.69
     assert np.all(learner.by_prototypes(latent)[drifted].argmax(axis=1) == 1)
+
+
+@pytest.mark.parametrize(("power", "stays"), [(RECIPE.abundance_prior, True), (0, False)])
+def test_the_fringe_of_a_batchs_only_type_stays_with_it(power, stays):
+    learner, truth = untrained(abundance_prior=power), study()[1]
+    learner.prototypes = torch.eye(len(TYPES), 32)
+    learner.network.classifier.data.zero_()
+    latent = np.eye(len(TYPES), 32, dtype=np.float32)[truth]
+    latent[QUERY] = np.eye(32)[0]
+    latent[-30:, :2] = 0.8, 0.6
+    assert np.all(learner.by_prototypes(latent)[QUERY].argmax(axis=1) == 0) == stays
+
+
+def test_the_decoder_does_not_take_a_batchs_make_up_for_its_effect():
+    training, truth = study()
+    kept = (training.sources == 0) | (truth == 3)
+    only = Training(training.counts[kept], *[training.sources[kept]] * 2, 2, training.allowed[kept])
+    whole, part = (
+        batch_correction(cells, types, np.ones(len(types))).offset[1]
+        for cells, types in ((training, truth), (only, truth[kept]))
+    )
+    assert np.corrcoef(whole, part)[0, 1] > 0.5
+    assert np.std(part) < 2 * np.std(whole)
 
 
 def test_the_correction_removes_a_batchs_shift():
@@ -198,7 +222,7 @@ def test_a_novel_type_is_found_at_its_own_level():
     assert novel[unseen].mean() > 0.6
     assert novel[~unseen].mean() < 0.03
     assert np.mean(learner.novel_under[novel & unseen] == 1) > 0.6
-    assert not novel[learner.drawn(5000)].any()
+    assert not novel[learner.drawn(5000, 1)].any()
 
 
 def test_the_e_score_runs_from_an_even_spread_to_certainty():
@@ -206,7 +230,7 @@ def test_the_e_score_runs_from_an_even_spread_to_certainty():
     assert novelty.e_scores(chances) == pytest.approx([0.125, 0.5, 1])
 
 
-def novelty_of(query_angles):
+def novelty_of(query_angles, sharpness=3, **changes):
     """Two classes at right angles, with known cells at every depth of each."""
     known = np.random.default_rng(0).normal(0.45, 0.08, 400)
     angles = np.concatenate([known[:200], np.pi / 2 - known[200:], query_angles])
@@ -214,15 +238,22 @@ def novelty_of(query_angles):
     allowed = ((angles[:, None] > np.pi / 4) == [False, True]) | (sources[:, None] == 1)
     latent = np.column_stack([np.cos(angles), np.sin(angles)])
     training, alone = Training(None, sources, sources, 2, allowed), np.arange(len(angles))[:, None]
-    level = levels_of([(0, 1), (0, 2)])[1]
-    return novelty.novelty_at(level, training, alone, latent, 3 * np.eye(2), RECIPE)[400:]
+    level, weights = levels_of([(0, 1), (0, 2)])[1], sharpness * np.eye(2)
+    recipe = replace(RECIPE, **changes)
+    return novelty.novelty_at(level, training, alone, latent, weights, recipe)[400:]
 
 
 def test_the_gate_stays_shut_for_one_broad_hump():
-    assert novelty_of(np.random.default_rng(1).normal(0.45, 0.08, 400)).max() == 1
+    hump = np.random.default_rng(1).normal(0.45, 0.12, 400)
+    assert novelty_of(hump).max() < 1 < novelty_of(hump, bimodal_above=0).max()
 
 
-def test_the_threshold_lies_among_the_mixtures():
-    scores = novelty_of(np.repeat([0.45, np.pi / 4], 200))
-    assert np.all(scores[:200] < 1)
-    assert np.all(scores[200:] > 1.05)
+def test_cells_that_score_like_mixtures_are_novel_even_with_no_known_cell_beside_them():
+    assert np.all(novelty_of(np.full(400, np.pi / 4)) > 1)
+
+
+def test_unsure_cells_are_novel_beside_sure_ones_and_not_where_all_are_blurred():
+    beside_sure = novelty_of(np.repeat([0.45, 0.65], 200), sharpness=10)
+    assert np.all(beside_sure[:200] < 1)
+    assert np.all(beside_sure[200:] > 1)
+    assert np.all(novelty_of(np.full(400, 0.65), sharpness=10) < 1)

@@ -16,7 +16,7 @@ from hierapp.model.dataset import Dataset
 from hierapp.model.probabilities import Probabilities
 from hierapp.model.project import Project
 from hierapp.model.reference import Embedding
-from hierapp.model.tree import ROOT, Label, Tree
+from hierapp.model.tree import NO_NODE, ROOT, Label, Tree
 
 MAX_NODES = 100_000
 MAX_DEPTH = 200
@@ -108,12 +108,13 @@ def _annotation_fits(annotation: Annotation, dataset: Dataset) -> bool:
     paths, n_cells = annotation.paths, dataset.n_cells
     confidences = annotation.confidence, annotation.confidence_if_known
     scores = (*confidences, annotation.novelty, annotation.mislabelled_as)
-    joint = (annotation.joint_latent or {}).values()
+    joint, default = (annotation.joint_latent or {}).values(), annotation.default_calls
     return (
         paths.ndim == 2
         and paths.dtype.kind == "i"
         and annotation.chances.shape == paths.shape == (n_cells, max(1, paths.shape[1]))
         and all(score is None or score.shape == (n_cells,) for score in scores)
+        and (default is None or _are_codes(default, n_cells, NO_NODE, 2**31))
         and len({latent.shape[1:] for latent in joint}) <= 1
         and all(latent.ndim == 2 and latent.shape[1] >= 2 for latent in joint)
         and _are_codes(annotation.groups, n_cells, NO_GROUP, len(annotation.novel_groups))

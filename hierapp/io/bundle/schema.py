@@ -67,7 +67,7 @@ RECORDS: dict[type, Record] = {
         "Annotation",
         "paths chances confidence confidence_if_known novelty groups novel_groups settings basis "
         "mislabelled_as novel_above software joint_latent probabilities ruled_out missing_markers "
-        "counts_per_cell",
+        "counts_per_cell default_calls",
     ),
     Probabilities: Record("Probabilities", "types row_starts columns values"),
     NovelGroup: Record("NovelGroup", "nearest_node genes"),

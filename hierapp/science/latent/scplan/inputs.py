@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -24,6 +25,7 @@ OWN_AXES = 30
 DEPTH = 0.15
 SPREAD_FLOOR = 0.03
 PSEUDO_EXPRESSION = 0.05
+PSEUDO_SHARE = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +46,11 @@ class Training:
     def logged(self) -> sparse.csr_array:
         """As `Cells` gives them."""
         return log_normalised(self.counts, DEPTH / 4)
+
+    @cached_property
+    def shares(self) -> sparse.csr_array:
+        """Each gene's share of its cell's counts."""
+        return sparse.diags_array(1 / np.maximum(self.counts.sum(axis=1), 1e-9)) @ self.counts
 
 
 def chosen_genes(samples: Sequence[tuple[sparse.csr_array, np.ndarray, np.ndarray]]) -> np.ndarray:
@@ -77,13 +84,20 @@ def neighbours_of(training: Training, progress: Progress) -> np.ndarray:
     return found
 
 
-def standardisation(
-    training: Training, likeliest: np.ndarray, trust: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Batches x genes: the scale and shift that make each batch's types look like the labelled.
+class Correction(NamedTuple):
+    """Each is batches x genes."""
 
-    Types are compared one by one, so a batch is never blamed for which of them it has. A batch
-    in which no cell has any `trust` is standardised as it stands.
+    # These make the encoder's input like the labelled cells', and standardise it.
+    scale: np.ndarray
+    shift: np.ndarray
+    # The log of how much more of a gene the decoder should expect than in the labelled cells.
+    offset: np.ndarray
+
+
+def batch_correction(training: Training, likeliest: np.ndarray, trust: np.ndarray) -> Correction:
+    """Types are compared one by one, so a batch is never blamed for which of them it has.
+
+    A batch in which no cell has any `trust` is standardised as it stands.
     """
     n_types, batches = training.allowed.shape[1], training.batches
     overall = Moments.of(training.logged, np.zeros_like(batches))
@@ -94,12 +108,19 @@ def standardisation(
     say = sizes / (sizes + 10) * np.sqrt(sizes)
     say = (say / (say.sum(axis=1, keepdims=True) + 1e-12)).astype(np.float32)
     weights = (trust * (say / (sizes + 1e-9))[batches, likeliest]).astype(np.float32)
-    seen = ((membership(batches, training.n_batches) * weights) @ training.logged).toarray()
-    expected = say @ ((examples @ training.logged).toarray() / examples.sum(axis=1)[:, None])
+    members = membership(batches, training.n_batches) * weights
+
+    def seen_and_expected(values: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+        of_types = (examples @ values).toarray() / examples.sum(axis=1)[:, None]
+        return (members @ values).toarray(), say @ of_types
+
+    seen, expected = seen_and_expected(training.shares)
+    offset = np.log((seen + PSEUDO_SHARE) / (expected + PSEUDO_SHARE))
+    seen, expected = seen_and_expected(training.logged)
     # Capture scales a gene, while a stimulus adds to it. Each explains half of a difference.
     factor = np.sqrt((expected + PSEUDO_EXPRESSION) / (seen + PSEUDO_EXPRESSION))
     spread = np.sqrt(overall.variances + SPREAD_FLOOR)
-    return factor / spread, (expected - seen * factor - overall.means) / spread
+    return Correction(factor / spread, (expected - seen * factor - overall.means) / spread, offset)
 
 
 def unit(rows: np.ndarray) -> np.ndarray:

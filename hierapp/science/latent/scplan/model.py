@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from hierapp.science.latent.scplan.levels import levels_of
 from hierapp.science.latent.scplan.recipe import Recipe
 from hierapp.science.latent.scplan.training import Learner
 from hierapp.science.latent.trainer import on_best_device
-from hierapp.science.neighbours import nearest
+from hierapp.science.neighbours import nearest, single_threaded
 from hierapp.science.structure import softmax
 
 
@@ -25,6 +26,18 @@ class Verdicts(NamedTuple):
     # Above 1 is novel: a new kind of the node at depth `novel_under` on the cell's path.
     novelty: np.ndarray
     novel_under: np.ndarray
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """Cells learn from their own guesses, which magnifies any change in how sums are rounded."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with single_threaded():
+            yield
+    finally:
+        torch.set_num_threads(before)
 
 
 class Scplan:

@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 from hierapp.science.latent.cells import Cells, Minibatch
 from hierapp.science.latent.likelihood import count_loss
+from hierapp.science.latent.scplan.inputs import Correction
 from hierapp.science.latent.scplan.recipe import Recipe
 
 HIDDEN = 128
@@ -23,24 +24,27 @@ TEMPERATURE = 0.2
 
 
 class Network(nn.Module):
-    def __init__(self, totals: np.ndarray, n_types: int, recipe: Recipe) -> None:
-        """`totals` is each batch's count of each gene."""
+    def __init__(self, totals: np.ndarray, n_batches: int, n_types: int, recipe: Recipe) -> None:
+        """`totals` is the labelled cells' count of each gene."""
         super().__init__()
-        self.recipe, n_genes = recipe, totals.shape[1]
+        self.recipe, n_genes = recipe, len(totals)
         self.encoder = nn.Sequential(*_layer(n_genes), nn.Linear(HIDDEN, DIMENSIONS))
         self.follower = copy.deepcopy(self.encoder).requires_grad_(False)
         self.decoder = nn.Sequential(*_layer(DIMENSIONS), nn.Linear(HIDDEN, n_genes, bias=False))
         nn.init.normal_(self.decoder[-1].get_parameter("weight"), std=0.005)
         shares = torch.tensor(totals + 0.5, dtype=torch.float32)
-        self.batch_logits = nn.Parameter(F.normalize(shares, p=1).log())
+        # Not from each batch's own totals: those of sorted cells would explain their type away.
+        self.batch_logits = nn.Parameter((shares / shares.sum()).log().repeat(n_batches, 1))
         self.log_dispersion = nn.Parameter(torch.zeros(n_genes))
         self.dropout_logits = nn.Parameter(torch.full((n_genes,), -3.0))
         self.classifier = nn.Parameter(torch.randn(n_types, DIMENSIONS) * 0.1)
-        self.scale, self.shift = (nn.Buffer(torch.zeros(totals.shape)) for _ in range(2))
+        self.scale, self.shift, self.offset = (
+            nn.Buffer(torch.zeros(n_batches, n_genes)) for _ in range(3)
+        )
 
-    def standardise(self, scale: np.ndarray, shift: np.ndarray) -> None:
-        self.scale.copy_(torch.as_tensor(scale))
-        self.shift.copy_(torch.as_tensor(shift))
+    def correct(self, correction: Correction) -> None:
+        for held, new in zip((self.scale, self.shift, self.offset), correction, strict=True):
+            held.copy_(torch.as_tensor(new))
 
     @torch.no_grad()
     def latent_of(self, cells: Cells) -> np.ndarray:
@@ -54,17 +58,23 @@ class Network(nn.Module):
     def chances(self, latent: Tensor) -> Tensor:
         return (SHARPNESS * latent @ self.classifier.T).softmax(dim=1)
 
-    def inputs(self, cells: Minibatch, kept: Tensor | float = 1.0) -> Tensor:
-        logged = cells.logged * kept
+    def inputs(self, cells: Minibatch, captured: Tensor | None = None) -> Tensor:
+        """`captured` multiplies the counts."""
+        logged = cells.logged
+        if captured is not None:
+            logged = logged.exp().sub_(1).mul_(captured).add_(1).log_()
         return (cells.batches @ self.shift).addcmul_(logged, cells.batches @ self.scale)
 
     def views(self, cells: Minibatch) -> tuple[Tensor, Tensor]:
         """The encoder's latent of noisy, thinned cells, and its follower's of nearly whole ones."""
-        # Random numbers are dear, so each cell uses its own row and then two other cells'.
+        # Random numbers are dear, so each cell uses its own row and then three other cells'.
         draws, recipe = torch.rand_like(cells.logged), self.recipe
         # Every type is seen at many depths, so that depth cannot pass for a marker.
         lost = recipe.thinning * torch.rand_like(draws[:, :1])
-        noisy = self.inputs(cells, draws.roll(1, 0).ge_(lost))
+        # And as many chemistries would capture it.
+        spread = recipe.capture_noise * 12**0.5 * torch.rand_like(lost)
+        captured = draws.roll(3, 0).sub_(0.5).mul_(spread).exp_()
+        noisy = self.inputs(cells, captured.mul_(draws.roll(1, 0).ge_(lost)))
         noisy.add_(draws - 0.5, alpha=recipe.noise * 12**0.5)
         with torch.no_grad():
             for own, lead in zip(
@@ -79,7 +89,7 @@ class Network(nn.Module):
 
     def reconstruction_loss(self, cells: Minibatch, latent: Tensor, step: int) -> Tensor:
         """For an average gene. The decoder is told the batch, so the latent need not hold it."""
-        logits = self.decoded(latent).addmm_(cells.batches, self.batch_logits)
+        logits = self.decoded(latent).addmm_(cells.batches, self.batch_logits + self.offset)
         loss = count_loss(
             cells.counts,
             logits,

@@ -10,8 +10,8 @@ from hierapp.science.latent.scplan.recipe import Recipe
 from hierapp.science.structure import softmax
 
 MIXTURES = 4000
-# The share of a dataset's cells that are left out of its mixtures, as they may be novel.
-LEAST_SURE = 0.2
+# So many of a sample's cells, the surest, are taken to be of known types.
+SUREST = 0.15
 
 
 def novelty_at(
@@ -29,26 +29,22 @@ def novelty_at(
     likeliest = np.where(training.allowed, chances, -1).argmax(axis=1)
     tested = undecided & level.divided[likeliest]
 
-    classes = level.classes.argmax(axis=1)[likeliest]
+    unsure, known = 1 - scores, 1 - scores[training.typed]
+    classes = level.classes.argmax(axis=1)[likeliest[training.typed]]
+    mixed = softmax(mixtures(latent[training.typed], classes) @ weights) @ level.classes
+    of_mixtures = 1 - np.quantile(e_scores(mixed), recipe.mixture_quantile)
 
-    def threshold_of(cells: np.ndarray) -> float:
-        mixed = softmax(mixtures(latent[cells], classes[cells]) @ weights) @ level.classes
-        return float(np.quantile(e_scores(mixed), recipe.mixture_quantile)) if len(mixed) else 1
-
-    known, novelty = scores[training.typed], np.zeros(len(scores))
-    usual = threshold_of(training.typed)
+    novelty = np.zeros(len(scores))
     for source in np.unique(training.sources[tested]):
         own = training.sources == source
-        threshold = usual
-        if level.parent_depth:
-            # Close relatives blur in another study, whose own mixtures then score lower too.
-            surer = own & (scores >= np.quantile(scores[own], LEAST_SURE))
-            threshold = min(usual, threshold_of(surer))
-        novelty[own] = tested[own] * (1 - scores[own]) / max(1 - threshold, 1e-6)
+        # Another chemistry blurs every cell, the surest too.
+        usual = max(np.median(known), np.quantile(unsure[own], SUREST))
+        threshold = recipe.times_as_unsure * usual
         # Beside as many known cells, so that a sample of nothing but novel cells opens the gate.
         beside = np.quantile(known, np.linspace(0, 1, np.sum(own & tested)))
-        if bimodality(np.concatenate([scores[own & tested], beside])) <= recipe.bimodal_above:
-            novelty[own] = np.minimum(novelty[own], 1)
+        if bimodality(np.concatenate([unsure[own & tested], beside])) > recipe.bimodal_above:
+            threshold = min(threshold, of_mixtures)
+        novelty[own & tested] = unsure[own & tested] / max(threshold, 1e-6)
     return novelty
 
 

@@ -13,6 +13,8 @@ class Recipe:
     noise: float = 0.1
     # Each cell loses a share of its genes, from none up to this.
     thinning: float = 0.7
+    # Each gene's capture in a cell is changed by a factor whose log has up to this spread.
+    capture_noise: float = 1.2
     reconstruction: float = 40.0
     zero_inflated: bool = True
     # The contrastive loss. With a momentum of 0, the second encoder is just the first.
@@ -27,10 +29,14 @@ class Recipe:
     # With a momentum of 1, prototypes stay where they start.
     prototype_momentum: float = 0.99
     prototype_adaptations: int = 4
+    # A type's prior in a batch is its number of cells there, to this power.
+    abundance_prior: float = 1.0
     neighbour_loss: float = 0.5
     # False goes straight to the finest types.
     level_by_level: bool = True
     correct_batches: bool = True
     # Novelty: the bimodality coefficient that opens the gate, and the mixtures' quantile.
     bimodal_above: float = 0.555
-    mixture_quantile: float = 0.3
+    mixture_quantile: float = 0.1
+    # A cell is also novel if it is this many times as unsure as a known one.
+    times_as_unsure: float = 3.0

@@ -1,4 +1,4 @@
-"""Training in rounds. Before each, every cell's candidates, novelty and batch are reviewed."""
+"""Training in rounds. Between them, every cell's candidates and batch are reviewed."""
 
 from __future__ import annotations
 
@@ -10,35 +10,37 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from hierapp.model.progress import Progress
-from hierapp.science.expression import membership
 from hierapp.science.latent.cells import Cells
 from hierapp.science.latent.scplan.inputs import (
     DEPTH,
     Training,
+    batch_correction,
     neighbours_of,
-    standardisation,
     unit,
 )
 from hierapp.science.latent.scplan.levels import Level
 from hierapp.science.latent.scplan.network import Network, Pool
-from hierapp.science.latent.scplan.novelty import novelty_at
+from hierapp.science.latent.scplan.novelty import e_scores, novelty_at
 from hierapp.science.latent.scplan.recipe import Recipe
 from hierapp.science.latent.trainer import train
 from hierapp.science.structure import softmax
 
 MINIBATCH = 128
-PRETRAINING_ROUNDS = 3
+# The batches are corrected before each of these stretches.
+PRETRAINING_ROUNDS = (2, 4)
 PROTOTYPE_TEMPERATURE = 0.1
 # The classifier's say, beside the prototypes', in which type is nearest.
 CLASSIFIER_SHARE = 0.3
 # A prototype counts as this many of a batch's own cells.
 PROTOTYPE_CELLS = 3
-# A novel cell's say in its batch's correction.
+# A cell's say in its batch's correction is its E-score at the root to this power, so that a new
+# type is not taken for a batch effect and corrected away. Once found novel, it has less still.
+TRUST_POWER = 8
 NOVEL_TRUST = 0.05
 
 
 def training_steps(n_cells: int, n_types: int) -> int:
-    return int(120 + 1.5 * n_cells**0.5 + 4 * n_types)
+    return int(170 + 2.1 * n_cells**0.5 + 5.6 * n_types)
 
 
 class Learner:
@@ -53,11 +55,11 @@ class Learner:
         self.training, self.levels, self.recipe = training, levels, recipe
         n_cells, n_types = training.allowed.shape
         self.cells = Cells(training.counts, training.batches, training.n_batches, device, DEPTH)
-        totals = membership(training.batches, training.n_batches) @ training.counts
-        self.network = Network(totals.toarray(), n_types, recipe).to(device)
+        totals = training.typed @ training.counts
+        self.network = Network(totals, training.n_batches, n_types, recipe).to(device)
         self.neighbours = neighbours_of(training, progress)
         self.likeliest = training.allowed.argmax(axis=1)
-        self.network.standardise(*standardisation(training, self.likeliest, np.zeros(n_cells)))
+        self.network.correct(batch_correction(training, self.likeliest, np.zeros(n_cells)))
         # The level being learned, counted from the root's.
         self.level = 0
         # Cells x that level's classes.
@@ -70,27 +72,35 @@ class Learner:
         self.latent = np.empty(0)
 
     def fit(self, progress: Progress) -> None:
-        rounds = [*[0] * PRETRAINING_ROUNDS, *range(1, len(self.levels)), len(self.levels) - 1]
+        descent = [*range(1, len(self.levels)), len(self.levels) - 1]
+        n_rounds = 1 + sum(PRETRAINING_ROUNDS) + len(descent)
         steps = self.recipe.effort * training_steps(*self.training.allowed.shape)
-        length = int(steps / len(rounds)) + 1
+        length = int(steps / n_rounds) + 1
+
+        def rounds(n: int, weight_of_others: float) -> Sequence[Tensor]:
+            return self.drawn(n * length * MINIBATCH, weight_of_others).split(MINIBATCH)
 
         def minibatches() -> Iterator[Tensor]:
-            for level in rounds:
-                if level:
-                    self.review(level)
-                yield from self.drawn(length * MINIBATCH).split(MINIBATCH)
+            # Until its types have been guessed, nothing tells a batch's effect from its make-up.
+            yield from rounds(1, weight_of_others=0)
+            for n in PRETRAINING_ROUNDS:
+                self.review(0)
+                yield from rounds(n, weight_of_others=0.5)
+            self.test_novelty()
+            for level in descent:
+                self.review(level)
+                yield from rounds(1, weight_of_others=1)
 
         stream = minibatches()
         train(
             [weight for weight in self.network.parameters() if weight.requires_grad],
             lambda step: self.loss(next(stream), step),
-            length * len(rounds),
+            length * n_rounds,
             peak_rate=5e-3,
             progress=progress,
             weight_decay=0.1,
         )
         self.latent = self.network.latent_of(self.cells)
-        self._test_novelty(self.latent)
 
     def review(self, level: int) -> None:
         training, recipe = self.training, self.recipe
@@ -99,7 +109,6 @@ class Learner:
             sums = training.allowed[training.typed].T @ latent[training.typed]
             self.prototypes = self._tensor(unit(sums))
         descending, self.level = level > self.level, level
-        self._test_novelty(latent)
         chances = self.by_prototypes(latent)
         chances += sum(chances[column] for column in self.neighbours.T) / self.neighbours.shape[1]
         chances *= training.allowed
@@ -110,20 +119,21 @@ class Learner:
         closest = np.eye(classes.shape[1], dtype=np.float32)[self.of_neighbours.argmax(axis=1)]
         self.candidates += (1 - recipe.candidate_memory) * (closest - self.candidates)
         if recipe.correct_batches:
-            trust = chances.max(axis=1) * np.where(self.novelty > 1, NOVEL_TRUST, 1)
-            self.network.standardise(*standardisation(training, self.likeliest, trust))
+            scores = e_scores(softmax(latent @ self.network.weights()) @ self.levels[1].classes)
+            trust = chances.max(axis=1) * scores[self.neighbours].mean(axis=1) ** TRUST_POWER
+            trust[self.novelty > 1] *= NOVEL_TRUST
+            self.network.correct(batch_correction(training, self.likeliest, trust))
 
-    def _test_novelty(self, latent: np.ndarray) -> None:
-        """At every level so far. A cell is novel at the broadest one that says so."""
-        weights, under = self.network.weights(), np.zeros_like(self.novel_under)
-        earlier = np.where(self.novelty > 1, self.novel_under, 0)
-        self.novelty = np.zeros(len(latent))
-        for level in reversed(self.levels[1 : self.level + 1]):
+    def test_novelty(self) -> None:
+        """A cell is novel at the broadest level that says so.
+
+        Before any cell learns from its own guess, which would make novel ones as sure as the rest.
+        """
+        latent, weights = self.network.latent_of(self.cells), self.network.weights()
+        for level in reversed(self.levels[1:]):
             own = novelty_at(level, self.training, self.neighbours, latent, weights, self.recipe)
-            under[own > 1] = level.parent_depth
+            self.novel_under[own > 1] = level.parent_depth
             self.novelty = np.maximum(self.novelty, own)
-        # A cell that has left training drifts, so it keeps a parent that it was once found under.
-        self.novel_under = np.maximum(under, earlier)
 
     def by_prototypes(self, latent: np.ndarray) -> np.ndarray:
         """Cells x types. Each batch first draws the prototypes towards its own cells."""
@@ -137,15 +147,16 @@ class Learner:
             known = latent[cells] * (self.novelty[cells, None] <= 1)
             for _ in range(self.recipe.prototype_adaptations):
                 own = unit(chances[cells].T @ known + PROTOTYPE_CELLS * prototypes)
-                chances[cells] = softmax(logits[cells] + scaled[cells] @ own.T)
+                prior = self.recipe.abundance_prior * np.log1p(chances[cells].sum(axis=0))
+                chances[cells] = softmax(logits[cells] + scaled[cells] @ own.T + prior)
         return chances
 
-    def drawn(self, size: int) -> Tensor:
+    def drawn(self, size: int, weight_of_others: float) -> Tensor:
         """Cells of known type, the rare ones more often, and others. Novel cells leave training."""
         typed, others = self.training.typed, ~self.training.typed & (self.novelty <= 1)
         weights = typed / (np.bincount(self.likeliest, typed)[self.likeliest] + 1e-9) ** 0.5
         weights /= weights.sum()
-        weights += others * (1 if self.level else 0.5) / max(others.sum(), 1)
+        weights += others * weight_of_others / max(others.sum(), 1)
         return torch.multinomial(torch.as_tensor(weights), size, replacement=True)
 
     def loss(self, rows: Tensor, step: int) -> Tensor:
@@ -169,7 +180,7 @@ class Learner:
         if not self.level:
             batches = cells.batches.argmax(dim=1)
             alone = self.pool.contrastive_loss(latent, second, cells.rows, batches)
-            return loss + recipe.contrast / 2 * alone
+            return loss + recipe.contrast * alone
         predicted = candidates.argmax(dim=1)
         agreement = (self._tensor(self.of_neighbours[at]) * logs).sum(dim=1) * (1 - typed)
         by_prototypes = (latent / PROTOTYPE_TEMPERATURE @ self.prototypes.T).softmax(
