@@ -197,6 +197,15 @@ def test_the_decoder_does_not_take_a_batchs_make_up_for_its_effect():
     assert np.std(part) < 2 * np.std(whole)
 
 
+def test_a_batch_with_no_sure_cell_is_neither_corrected_nor_trained_on():
+    learner = untrained()
+    # An even classifier is as unsure as it is of another tissue.
+    learner.network.classifier.data.zero_()
+    learner.review(0)
+    assert learner.network.offset[1].abs().max() < 0.01
+    assert (learner.drawn(2000, 1) >= N_REFERENCE).sum() < 5
+
+
 def test_the_correction_removes_a_batchs_shift():
     learner, truth = trained().learner, study()[1]
     cells = learner.cells.take(torch.as_tensor(np.flatnonzero(truth == 0)))

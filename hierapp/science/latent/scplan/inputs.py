@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from hierapp.model.progress import Progress
-from hierapp.science.expression import log_normalised, membership
+from hierapp.science.expression import group_means, log_normalised, membership
 from hierapp.science.moments import Moments
 from hierapp.science.neighbours import nearest
 from hierapp.science.structure import principal_axes
@@ -26,6 +26,8 @@ DEPTH = 0.15
 SPREAD_FLOOR = 0.03
 PSEUDO_EXPRESSION = 0.05
 PSEUDO_SHARE = 1e-5
+# A batch whose mean trust is this is half familiar.
+LITTLE_TRUST = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,10 +96,16 @@ class Correction(NamedTuple):
     offset: np.ndarray
 
 
+def familiarity(training: Training, trust: np.ndarray) -> np.ndarray:
+    """For each batch, near 1 if some of its cells are plainly of known types, and else near 0."""
+    means = group_means(training.batches, training.n_batches, trust[:, None])[:, 0]
+    return means**2 / (means**2 + LITTLE_TRUST**2)
+
+
 def batch_correction(training: Training, likeliest: np.ndarray, trust: np.ndarray) -> Correction:
     """Types are compared one by one, so a batch is never blamed for which of them it has.
 
-    A batch in which no cell has any `trust` is standardised as it stands.
+    A batch whose cells have hardly any `trust` may be another tissue, and is left as it stands.
     """
     n_types, batches = training.allowed.shape[1], training.batches
     overall = Moments.of(training.logged, np.zeros_like(batches))
@@ -114,13 +122,15 @@ def batch_correction(training: Training, likeliest: np.ndarray, trust: np.ndarra
         of_types = (examples @ values).toarray() / examples.sum(axis=1)[:, None]
         return (members @ values).toarray(), say @ of_types
 
+    strength = familiarity(training, trust)[:, None]
     seen, expected = seen_and_expected(training.shares)
-    offset = np.log((seen + PSEUDO_SHARE) / (expected + PSEUDO_SHARE))
+    offset = strength * np.log((seen + PSEUDO_SHARE) / (expected + PSEUDO_SHARE))
     seen, expected = seen_and_expected(training.logged)
     # Capture scales a gene, while a stimulus adds to it. Each explains half of a difference.
-    factor = np.sqrt((expected + PSEUDO_EXPRESSION) / (seen + PSEUDO_EXPRESSION))
+    factor = ((expected + PSEUDO_EXPRESSION) / (seen + PSEUDO_EXPRESSION)) ** (strength / 2)
+    added = strength * (expected - seen * factor)
     spread = np.sqrt(overall.variances + SPREAD_FLOOR)
-    return Correction(factor / spread, (expected - seen * factor - overall.means) / spread, offset)
+    return Correction(factor / spread, (added - overall.means) / spread, offset)
 
 
 def unit(rows: np.ndarray) -> np.ndarray:

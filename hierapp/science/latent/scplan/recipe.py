@@ -39,4 +39,4 @@ class Recipe:
     bimodal_above: float = 0.555
     mixture_quantile: float = 0.1
     # A cell is also novel if it is this many times as unsure as a known one.
-    times_as_unsure: float = 3.0
+    times_as_unsure: float = 3.3

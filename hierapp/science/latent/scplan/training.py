@@ -15,6 +15,7 @@ from hierapp.science.latent.scplan.inputs import (
     DEPTH,
     Training,
     batch_correction,
+    familiarity,
     neighbours_of,
     unit,
 )
@@ -28,6 +29,8 @@ from hierapp.science.structure import softmax
 MINIBATCH = 128
 # The batches are corrected before each of these stretches.
 PRETRAINING_ROUNDS = (2, 4)
+# Fewer cells than this are drawn no more often each, or they would be learned by heart.
+SMALL_SAMPLE = 400
 PROTOTYPE_TEMPERATURE = 0.1
 # The classifier's say, beside the prototypes', in which type is nearest.
 CLASSIFIER_SHARE = 0.3
@@ -60,6 +63,7 @@ class Learner:
         self.neighbours = neighbours_of(training, progress)
         self.likeliest = training.allowed.argmax(axis=1)
         self.network.correct(batch_correction(training, self.likeliest, np.zeros(n_cells)))
+        self.familiarity = np.ones(training.n_batches)
         # The level being learned, counted from the root's.
         self.level = 0
         # Cells x that level's classes.
@@ -122,6 +126,7 @@ class Learner:
             scores = e_scores(softmax(latent @ self.network.weights()) @ self.levels[1].classes)
             trust = chances.max(axis=1) * scores[self.neighbours].mean(axis=1) ** TRUST_POWER
             trust[self.novelty > 1] *= NOVEL_TRUST
+            self.familiarity = familiarity(training, trust)
             self.network.correct(batch_correction(training, self.likeliest, trust))
 
     def test_novelty(self) -> None:
@@ -142,12 +147,15 @@ class Learner:
         logits[~training.allowed] = -1e4
         scaled = latent * (1 - CLASSIFIER_SHARE) / PROTOTYPE_TEMPERATURE
         chances = softmax(logits + scaled @ prototypes.T)
+        unlabelled = training.allowed.all(axis=1)
         for batch in np.unique(training.batches):
             cells = np.flatnonzero(training.batches == batch)
             known = latent[cells] * (self.novelty[cells, None] <= 1)
+            # A sample may be sorted cells, but a broad label is expected to hold its subtypes.
+            power = np.float32(self.recipe.abundance_prior) * unlabelled[cells, None]
             for _ in range(self.recipe.prototype_adaptations):
                 own = unit(chances[cells].T @ known + PROTOTYPE_CELLS * prototypes)
-                prior = self.recipe.abundance_prior * np.log1p(chances[cells].sum(axis=0))
+                prior = power * np.log1p(chances[cells].sum(axis=0))
                 chances[cells] = softmax(logits[cells] + scaled[cells] @ own.T + prior)
         return chances
 
@@ -156,7 +164,9 @@ class Learner:
         typed, others = self.training.typed, ~self.training.typed & (self.novelty <= 1)
         weights = typed / (np.bincount(self.likeliest, typed)[self.likeliest] + 1e-9) ** 0.5
         weights /= weights.sum()
-        weights += others * weight_of_others / max(others.sum(), 1)
+        # Training on another tissue would only draw it towards some known type.
+        familiar = others * self.familiarity[self.training.batches]
+        weights += familiar * weight_of_others / max(others.sum(), SMALL_SAMPLE)
         return torch.multinomial(torch.as_tensor(weights), size, replacement=True)
 
     def loss(self, rows: Tensor, step: int) -> Tensor:
