@@ -147,7 +147,7 @@ class Learner:
         logits[~training.allowed] = -1e4
         scaled = latent * (1 - CLASSIFIER_SHARE) / PROTOTYPE_TEMPERATURE
         chances = softmax(logits + scaled @ prototypes.T)
-        unlabelled = training.allowed.all(axis=1)
+        unlabelled = training.allowed.sum(axis=1) == len(prototypes)
         for batch in np.unique(training.batches):
             cells = np.flatnonzero(training.batches == batch)
             known = latent[cells] * (self.novelty[cells, None] <= 1)
