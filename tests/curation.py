@@ -184,3 +184,12 @@ def click_spot(panel, words):
     box = spot.shape.boundingRect() if hasattr(spot.shape, "boundingRect") else spot.shape
     click(surface, box.center().toPoint())
     return spot.tip
+
+
+def with_default_calls(project, cells, call):
+    """As after scPLAN, where the default classifier agrees on all of the sample but these cells."""
+    annotation = project.annotations["sample"]
+    default = annotation.calls.copy()
+    default[cells] = call
+    changed = replace(annotation, default_calls=default)
+    return replace(project, annotations={**project.annotations, "sample": changed})

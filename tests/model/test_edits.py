@@ -11,7 +11,7 @@ from hierapp.model.ontology import cell_ontology
 from hierapp.model.tallies import branch_sizes, cells_below, count, type_of_all
 from hierapp.model.tree import NO_NODE, ROOT, Evidence, Label
 from hierapp.model.versions import version_of
-from tests.curation import known_project, misplaced, node, parent_of, truly
+from tests.curation import known_project, misplaced, node, parent_of, truly, with_default_calls
 
 
 def compare(before, after):
@@ -181,6 +181,7 @@ def test_the_queue_has_each_kind_of_doubt_and_lets_each_stand(project):
     refined = replace(refined, mislabelled_as=elsewhere, novelty=np.zeros(200))
     troubled = replace(project, tree=tree, annotations={**project.annotations, "fine": refined})
     troubled = edits.add(misplaced(troubled, "Dendritic cell", "Lymphoid"), ROOT, "Empty")
+    troubled = with_default_calls(troubled, truly(project, "sample", "CD4 T"), cd8)
 
     found = doubts(troubled, cell_ontology())
     assert sorted(doubt.kind.name for doubt in found) == sorted(

@@ -35,6 +35,7 @@ from tests.curation import (
     parent_of,
     rows,
     truly,
+    with_default_calls,
 )
 
 FIGURES = ("Matches", "Flow", "Markers", "Gene", "Composition")
@@ -123,6 +124,15 @@ def test_the_queue_mends_a_misplaced_type_and_accepts_a_group_in_a_click_each(
     assert np.array_equal(session.selection.cells["sample"], truly(project, "sample", "Mast cell"))
     click(review.accept)
     assert not show("Review").has_content()
+
+
+def test_a_row_where_the_methods_differ_selects_those_cells(session, show, project):
+    cells = truly(project, "sample", "CD4 T")[:20]
+    session.reset(with_default_calls(project, cells, node(project, "CD8 T")))
+    review = show("Review")
+    click_row(review.table, [row["Doubt"] for row in rows(review.table)].index("Methods differ"))
+    assert np.array_equal(session.selection.cells["sample"], cells)
+    assert not session.selection.nodes
 
 
 def test_a_click_in_a_figure_selects_what_it_shows(session, show, project):
