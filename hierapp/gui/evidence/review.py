@@ -36,7 +36,10 @@ ICONS = {
     Kind.MISLABELLED: ("label-off-outline", "warning"),
     Kind.NOVEL: ("star-four-points", "accent"),
     Kind.ONTOLOGY: ("book-alert-outline", "error"),
+    Kind.DISAGREEMENT: ("scale-unbalanced", "warning"),
 }
+# These are about cells that may be of any type.
+OF_CELLS = (Kind.NOVEL, Kind.DISAGREEMENT)
 LONGEST_BUTTON = 40
 
 
@@ -118,7 +121,7 @@ class Review(LivePanel):
 
     def _remedies_for(self, doubt: Doubt) -> list[Action]:
         session, tree, other = self.session, self.session.project.tree, doubt.remedy
-        if doubt.kind == Kind.NOVEL:
+        if doubt.kind in OF_CELLS:
             return [
                 Action("Make it a type…", partial(curating.name_selection, session, self)),
                 Action("Relabel as…", partial(curating.relabel_selection, session, self)),
@@ -170,5 +173,5 @@ class Review(LivePanel):
 
 def _evidence(doubt: Doubt) -> Selection:
     return Selection(
-        frozenset() if doubt.kind == Kind.NOVEL else frozenset({doubt.node}), doubt.cells
+        frozenset() if doubt.kind in OF_CELLS else frozenset({doubt.node}), doubt.cells
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from hierapp.model import edits
 from hierapp.model.doubts.cells import mislabelled, novel_groups, small_types
 from hierapp.model.doubts.conflicts import conflict_key, conflicts
+from hierapp.model.doubts.disagreement import disagreements
 from hierapp.model.doubts.doubt import Doubt, Kind
 from hierapp.model.doubts.edges import against_ontology, doubtful_edges
 from hierapp.model.doubts.names import overruled_names
@@ -29,6 +30,7 @@ def doubts(project: Project, ontology: Ontology) -> list[Doubt]:
         *small_types(project),
         *mislabelled(project),
         *novel_groups(project),
+        *disagreements(project),
         *against_ontology(tree, ontology),
     )
     standing = (doubt for doubt in found if doubt.key not in tree[doubt.node].dismissed)

@@ -21,6 +21,7 @@ class Kind(Enum):
     MISLABELLED = "Mislabelled?"
     NOVEL = "Novel group"
     ONTOLOGY = "Ontology"
+    DISAGREEMENT = "Methods differ"
 
 
 # A saved project holds digests of these, so they must outlast any rename.
@@ -34,6 +35,7 @@ _KEYS = {
     Kind.MISLABELLED: "MISLABELLED",
     Kind.NOVEL: "NOVEL",
     Kind.ONTOLOGY: "ONTOLOGY",
+    Kind.DISAGREEMENT: "DISAGREEMENT",
 }
 
 
