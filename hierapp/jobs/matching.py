@@ -47,10 +47,8 @@ def match(project: Project, added: Collection[str], seed: int, progress: Progres
     earlier = _earlier_shares(project.matches, labels)
     overlaps, start = _overlaps(studies, new, earlier, progress.part(0.05, 0.85)), project.tree
     relations = relations_of(overlaps, synonym_codes(project, labels))
-    tree, owners = (
-        place_labels(start, labels, relations, progress.part(0.85, 0.95)),
-        overlaps.datasets,
-    )
+    owners = overlaps.datasets
+    tree = place_labels(start, labels, relations, progress.part(0.85, 0.95))
     nodes, homes = np.unique([tree.node_of[label] for label in labels], return_inverse=True)
     places = kind.centres(studies, [homes[owners == i] for i in range(len(studies))])
     centres = dict(zip(nodes.tolist(), places, strict=True))
