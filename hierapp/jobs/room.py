@@ -33,8 +33,8 @@ class Need:
 
 
 TRAINING = Need(330 * MB, 700, 4000, (200 + 25 * WORKERS) * MB, trains=True)
-LABELLING = Need(60 * MB, 850, 11_000, (400 + 100 * WORKERS) * MB)
-MAPPING_AND_LABELLING = Need(360 * MB, 850, 11_000, LABELLING.most_in_hand, trains=True)
+LABELLING = Need(60 * MB, 850, 22_000, (550 + 350 * WORKERS) * MB)
+MAPPING_AND_LABELLING = Need(320 * MB, 850, 15_000, LABELLING.most_in_hand, trains=True)
 LAYOUT = Need(10 * MB, 150, 3300, 330 * MB, reads_counts=False)
 # By the key in FORMATS, with a figure for each dataset and for each cell. Trees are tiny.
 ON_DISK = {"report": (MB, 0), "csv": (0, 200), "loupe": (0, 200), "h5ad": (2 * MB, 400)}
