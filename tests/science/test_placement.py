@@ -7,29 +7,32 @@ import pytest
 from scipy import sparse
 
 from hierapp.model.progress import SILENT
-from hierapp.model.tree import Label, Tree
+from hierapp.model.tree import ROOT, Label, Node, Tree
 from hierapp.science.matching.evidence import with_evidence
 from hierapp.science.matching.overlaps import Overlaps
 from hierapp.science.matching.placement import place_labels
 from hierapp.science.matching.relations import relations_of
 
 
-def learned(meanings):
+def learned(meanings, start=None):
     """`meanings` gives each label's set of equally common populations."""
     labels = list(meanings)
     sets = list(meanings.values())
     shares = np.array([[len(one & other) / len(one) for other in sets] for one in sets])
     datasets = np.unique([label.dataset for label in labels], return_inverse=True)[1]
     sizes = 100.0 * np.array([len(one) for one in sets])
-    return matched(labels, shares * (datasets[:, None] != datasets), 0 * shares, sizes)
+    return matched(labels, shares * (datasets[:, None] != datasets), 0 * shares, sizes, start=start)
 
 
-def matched(labels, known, novel, sizes, synonyms=None, foreign=0):
+def matched(labels, known, novel, sizes, synonyms=None, foreign=0, start=None):
     datasets = np.unique([label.dataset for label in labels], return_inverse=True)[1]
     shares = map(sparse.csr_array, (known, novel, foreign * novel))
     overlaps = Overlaps(*shares, datasets, sizes, sizes, np.bincount(datasets)[datasets])
     relations = relations_of(overlaps, np.arange(len(labels)) if synonyms is None else synonyms)
-    tree, random = place_labels(Tree(), labels, relations, SILENT), np.random.default_rng(0)
+    tree, random = (
+        place_labels(start or Tree(), labels, relations, SILENT),
+        np.random.default_rng(0),
+    )
     return with_evidence(tree, Tree(), labels, overlaps, relations, random, SILENT)
 
 
@@ -78,6 +81,15 @@ def test_a_rare_subtype_of_a_large_label_has_full_support():
     whole, rare = Label("A", "Neuron"), Label("B", "Rare")
     tree = learned({whole: set(range(100)), rare: {0}, Label("B", "Rest"): set(range(1, 100))})
     assert tree[tree.node_of[rare]].evidence.support == 1
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_an_added_subtype_that_is_most_of_a_type_does_not_keep_its_sibling_out(step):
+    whole, other = Label("A", "T"), Label("A", "B")
+    start = Tree().with_nodes(Node(1, "T", ROOT, (whole,)), Node(2, "B", ROOT, (other,)))
+    parts = [(Label("B", "CD4"), set(range(19))), (Label("B", "CD8"), {19})][::step]
+    meanings = {whole: set(range(20)), other: {20}, Label("B", "B"): {20}} | dict(parts)
+    assert len(learned(meanings, start).children(1)) == 2
 
 
 def test_an_edge_has_its_shares_both_ways_and_a_runner_up():

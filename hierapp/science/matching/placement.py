@@ -9,7 +9,7 @@ import numpy as np
 
 from hierapp.model.progress import Progress
 from hierapp.model.tree import ROOT, Label, Node, Tree
-from hierapp.science.matching.relations import AROUND, UNRELATED, Relations
+from hierapp.science.matching.relations import AROUND, INSIDE, UNRELATED, Relations
 
 MOST_PASSES = 6
 # The gain from putting a label on, below or above another, if in truth it has each relation to it.
@@ -62,10 +62,30 @@ class Search:
             self.parents[self.parents == row] = self.parents[row]
             self.parents[row] = len(self.parents) - 1
 
-    def add(self, label: int, place: Place) -> None:
+    def _add(self, label: int, place: Place) -> None:
         self.homes[label] = row = place.row if place.joins else int(self.used.argmin())
         if not place.joins:
             self.parents[[*place.adopted, row]] = [row] * len(place.adopted) + [place.row]
+
+    def blocking(self, label: int) -> list[int]:
+        """Others of its dataset that are on a node with a label that it is probably inside."""
+        (others, posterior), datasets = self._relations.of(label), self._relations.datasets
+        rows = self.homes[others[posterior[:, INSIDE] > 0.5]]
+        found = np.isin(self.homes, rows[rows != NOWHERE]) & (datasets == datasets[label])
+        return [each for each in np.flatnonzero(found).tolist() if each != label]
+
+    def move(self, orders: Sequence[Sequence[int]]) -> None:
+        """Takes some labels out, and puts each in its best place, in the order that gains most."""
+        for label in orders[0]:
+            self.remove(label)
+        homes, parents, outcomes = self.homes, self.parents, []
+        for order in orders:
+            self.homes, self.parents, gain = homes.copy(), parents.copy(), 0.0
+            for label in order:
+                self._add(label, place := self.best(label)[0])
+                gain += place.score
+            outcomes.append((gain, self.homes, self.parents))
+        _, self.homes, self.parents = max(outcomes, key=lambda outcome: round(outcome[0], 6))
 
     def best(self, label: int, n: int = 1, posterior: np.ndarray | None = None) -> list[Place]:
         """For a label that the tree lacks: the best place at each of the `n` best nodes."""
@@ -132,8 +152,9 @@ def place_labels(
     shape = np.zeros(0)
     for _, part in progress.split(range(MOST_PASSES)):
         for label in part.over(free):
-            search.remove(label)
-            search.add(label, search.best(label)[0])
+            # A label that has joined this one's parent would keep it out, so both orders are tried.
+            rivals = [each for each in search.blocking(label) if labels[each] not in tree.node_of]
+            search.move([[*rivals, label], [label, *rivals]] if rivals else [[label]])
         if np.array_equal(shape, shape := search.shape()):
             break
     ids = dict(enumerate(search.nodes))
