@@ -71,6 +71,16 @@ def annotate(
     return replace(project, annotations={**project.annotations, **found})
 
 
+def annotate_again(
+    project: Project, name: str, progress: Progress, *, ruled_out: Collection[int] | None = None
+) -> Project:
+    """With the settings and the novelty threshold that the dataset's results have now."""
+    old = project.annotations[name]
+    done = annotate(project, [name], old.settings, progress, ruled_out=ruled_out)
+    fresh = done.annotations[name].with_novel_above(old.novel_above)
+    return replace(done, annotations={**done.annotations, name: fresh})
+
+
 def why_not_annotated(project: Project, dataset: Dataset, method: str = "combined") -> str:
     """What `annotate` would refuse a dataset with, if anything."""
     reference = project.require_reference()

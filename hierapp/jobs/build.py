@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from hierapp.jobs.annotate import annotate
+from hierapp.jobs.annotate import annotate_again
 from hierapp.jobs.embedding import map_query, train_reference
 from hierapp.jobs.matching import in_content_order, match
 from hierapp.jobs.room import require_room
@@ -58,15 +58,8 @@ def keeping_examples(
     for name, part in progress.part(0.9, 1).split(lenders):
         # One that its classifier now refuses stays out of date, and Update says why.
         with suppress(UserError):
-            built = _annotated_again(built, name, part)
+            built = annotate_again(built, name, part)
     return built
-
-
-def _annotated_again(project: Project, name: str, progress: Progress) -> Project:
-    old = project.annotations[name]
-    fresh = annotate(project, [name], old.settings, progress).annotations[name]
-    kept = fresh.with_novel_above(old.novel_above)
-    return replace(project, annotations={**project.annotations, name: kept})
 
 
 def _trained(

@@ -109,7 +109,7 @@ def explain(project: Project, cells: Cells, progress: Progress = SILENT) -> Expl
             for g, column in zip(genes, panel.columns[genes], strict=True)
         ]
 
-    odds = log_odds_by_gene(batch, prediction, chosen, kind, rival)
+    odds = log_odds_by_gene(batch, prediction.likelihood, chosen, logits, kind, rival)
     novel = chosen[annotation.status[positions[chosen]] == Status.NOVEL]
     excess = np.bincount(prediction.cluster_of[novel], minlength=len(prediction.clusters.excess))
     excess = excess @ prediction.clusters.excess / max(len(novel), 1)

@@ -25,6 +25,11 @@ PARTLY_FROM = 0.2
 EMPTY, SHALLOW = 40, 200
 
 
+def known_probability(novelty: np.ndarray) -> np.ndarray:
+    """From novelty in units of the threshold."""
+    return 1 / (1 + np.minimum(novelty, 10) ** NOVELTY_STEEPNESS)
+
+
 class Status(IntEnum):
     ASSIGNED = 0
     AMBIGUOUS = 1
@@ -104,8 +109,7 @@ class Annotation:
     @cached_property
     def known(self) -> np.ndarray:
         """Each cell's probability of being of any known type: a half at the threshold."""
-        ratio = np.minimum(self.novelty / max(self.novel_above, 1e-9), 10, dtype=np.float32)
-        return 1 / (1 + ratio**NOVELTY_STEEPNESS)
+        return known_probability((self.novelty / max(self.novel_above, 1e-9)).astype(np.float32))
 
     def with_novel_above(self, threshold: float) -> Annotation:
         """Novel cells that their genes put in no group are grouped by their nearest type."""

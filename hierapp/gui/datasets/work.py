@@ -77,13 +77,11 @@ def update(names: Collection[str], project: Project, progress: Progress) -> Proj
 
 
 def rule_out(name: str, nodes: Collection[int], project: Project, progress: Progress) -> Project:
-    import hierapp.jobs.annotate
+    from hierapp.jobs.annotate import annotate_again
 
-    if (old := project.annotations.get(name)) is None:
+    if name not in project.annotations:
         raise UserError(f"{name} has no results any more. Annotate it, then rule types out.")
-    done = hierapp.jobs.annotate.annotate(project, [name], old.settings, progress, ruled_out=nodes)
-    fresh = done.annotations[name].with_novel_above(old.novel_above)
-    return replace(done, annotations={**done.annotations, name: fresh})
+    return annotate_again(project, name, progress, ruled_out=nodes)
 
 
 def remove_sample(name: str, sample: str, project: Project, progress: Progress) -> Project:

@@ -59,8 +59,7 @@ def _contradict(tree: Tree, nodes: list[int]) -> bool:
     """One node stands against "novel". A call that only stops higher up contradicts nothing."""
     if any(node == ROOT or node not in tree for node in nodes):
         return False
-    first, last = nodes[0], nodes[-1]
-    return len(nodes) == 1 or (first not in tree.path(last) and last not in tree.path(first))
+    return len(nodes) == 1 or not tree.in_line(*nodes)
 
 
 def _called(tree: Tree, node: int) -> str:

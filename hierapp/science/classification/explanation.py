@@ -4,19 +4,23 @@ from __future__ import annotations
 
 import numpy as np
 
-from hierapp.science.classification.classifier import Prediction
+from hierapp.science.classification.likelihood import Likelihood
 from hierapp.science.classification.query import QueryBatch
 
 
 def log_odds_by_gene(
-    batch: QueryBatch, prediction: Prediction, cells: np.ndarray, kind: int, rival: int
+    batch: QueryBatch,
+    likelihood: Likelihood,
+    cells: np.ndarray,
+    logits: np.ndarray,
+    kind: int,
+    rival: int,
 ) -> np.ndarray:
     """Each discriminant gene's term in the log odds of `kind` over `rival`, as these cells' mean.
 
-    A type of several populations is represented by the one that suits the cells best.
+    A type of several populations is represented by its best in `logits`, the cells' mean.
     """
-    likelihood = prediction.likelihood
-    types, logits = likelihood.panel.profiles.types, likelihood.logits(batch)[cells].mean(axis=0)
+    types = likelihood.panel.profiles.types
     one, other = (np.where(types == each, logits, -np.inf).argmax() for each in (kind, rival))
     total = np.zeros(likelihood.panel.n_discriminant)
     for own in batch.by_depth:

@@ -32,12 +32,12 @@ def with_evidence(
 ) -> Tree:
     """Fresh evidence for each node whose parent or labels are not as they were at the start."""
     search, shares = Search(tree, start, labels, relations), related_shares(overlaps, relations)
-    paths = [tree.path(tree.node_of[label]) for label in labels]
+    homes = [tree.node_of[label] for label in labels]
     on: dict[int, list[int]] = defaultdict(list)
     within: dict[int | None, list[int]] = defaultdict(list)
-    for label, path in enumerate(paths):
-        on[path[-1]].append(label)
-        for node in path:
+    for label, home in enumerate(homes):
+        on[home].append(label)
+        for node in tree.path(home):
             within[node].append(label)
 
     most, least = shares.maximum(shares.T), shares.minimum(shares.T)
@@ -46,23 +46,17 @@ def with_evidence(
         (most > CONFLICT_SHARES[0]) * (least > CONFLICT_SHARES[1]) * enough * enough.T
     ).tolil()
 
-    def conflicts(label: int) -> list[int]:
-        own = paths[label]
-        return [
-            x for x in clashing.rows[label] if paths[x][-1] not in own and own[-1] not in paths[x]
-        ]
-
     def evidence(node: Node) -> Evidence:
         inner, outer = np.array(within[node.id], int), np.array(within[node.parent], int)
         trials = [_trial(tree, search, label, relations, random) for label in on[node.id]]
         support, runner_up = min(trials, key=lambda trial: trial[0], default=(1.0, None))
-        clashing = sorted({other for label in on[node.id] for other in conflicts(label)})
+        others = sorted({other for label in on[node.id] for other in clashing.rows[label]})
         return Evidence(
             _share(overlaps, shares, inner, outer),
             _share(overlaps, shares, outer, inner),
             support,
             runner_up,
-            tuple(labels[other] for other in clashing),
+            tuple(labels[other] for other in others if not tree.in_line(node.id, homes[other])),
         )
 
     changed = [node for node in tree.nodes if node.id != ROOT and _is_changed(node, start)]
@@ -89,9 +83,8 @@ def _trial(
     search.remove(label)
     best, *others = search.best(label, 3)
     posterior = relations.of(label)[1]
-    drawn = (random.random((RESAMPLES, len(posterior), 1)) > posterior.cumsum(axis=1)[:, :-1]).sum(
-        2
-    )
+    uniform = random.random((RESAMPLES, len(posterior), 1))
+    drawn = (uniform > posterior.cumsum(axis=1)[:, :-1]).sum(axis=2)
     draws, counts = np.unique(drawn, axis=0, return_counts=True)
     # A draw that says nothing either way leaves the label where it is.
     redrawn = mixed(np.eye(5)[draws], posterior, 0.01)

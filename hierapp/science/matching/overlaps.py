@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from hierapp.model.annotation import NOVELTY_STEEPNESS
+from hierapp.model.annotation import known_probability
 from hierapp.science.expression import membership
 
 # A label's best cells show how much novelty is the batch's doing.
@@ -64,5 +64,5 @@ def cell_weights(novelty: np.ndarray, members: sparse.csr_array) -> np.ndarray:
     best = np.zeros_like(novelty)
     for cells in filter(len, np.split(members.indices, members.indptr[1:-1])):
         best[cells] = np.sort(novelty[cells])[int(BEST_SHARE * len(cells))]
-    known, like_best = 1 / (1 + np.clip([novelty, novelty - best], 0, 10) ** NOVELTY_STEEPNESS)
+    known, like_best = known_probability(np.maximum([novelty, novelty - best], 0))
     return np.stack([known, 1 - known, (1 - known) * (1 - like_best)])
